@@ -1,0 +1,156 @@
+use async_trait::async_trait;
+use hanbeon_domain::{
+    calendar::Period,
+    gateway::{
+        Answer, BillingKeyBooks, CancelOrder, Cancellation, ChargeOrder, ErrorKind, GatewayError,
+        PaymentBooks, ScheduleBooks,
+    },
+    ids::{BillingKey, PaymentKey, ScheduleId},
+};
+use hanbeon_engine::ports::{Gateway, PaymentPage, PaymentSearch};
+use jiff::Timestamp;
+use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
+
+use crate::{
+    Request, Transport,
+    errors::{Operation, classify, unreadable},
+    replies::{self, Listed},
+    requests::{self, Page},
+};
+
+const SCHEDULE_PAGE_SIZE: u32 = 100;
+const MAX_SCHEDULE_PAGES: u32 = 20;
+
+/// The engine's [`Gateway`], for one PortOne store.
+pub struct Client<T> {
+    transport: T,
+    store_id: String,
+}
+
+impl<T: Transport> Client<T> {
+    pub fn new(transport: T, store_id: impl Into<String>) -> Self {
+        Self { transport, store_id: store_id.into() }
+    }
+
+    /// `private` lists what the request holds that no error may repeat.
+    async fn call<R: DeserializeOwned>(
+        &self,
+        operation: Operation,
+        request: Request,
+        private: &[&str],
+    ) -> Answer<R> {
+        match self.transport.send(request).await {
+            Ok(reply) if reply.status == 200 => replies::parse(&reply.body),
+            Ok(reply) => Err(classify(operation, &reply, private)),
+            Err(error) => Err(GatewayError::new(ErrorKind::Unknown, "NO_REPLY", &error.0)),
+        }
+    }
+}
+
+#[async_trait]
+impl<T: Transport> Gateway for Client<T> {
+    async fn cancel(&self, order: &CancelOrder) -> Answer<Cancellation> {
+        let request = requests::cancel(&self.store_id, order);
+        let private = order.account.as_ref().map_or([""; 3], |account| {
+            let phone_number = account.holder_phone_number.as_deref().unwrap_or_default();
+            [&account.number, &account.holder_name, phone_number]
+        });
+        let reply: replies::Cancelled = self.call(Operation::Cancel, request, &private).await?;
+        Ok(reply.cancellation.into())
+    }
+
+    async fn charge(&self, order: &ChargeOrder) -> Answer<Timestamp> {
+        let request = requests::charge(&self.store_id, order);
+        let reply: replies::Charged =
+            self.call(Operation::Charge, request, &private_in(order)).await?;
+        Ok(reply.payment.paid_at.0)
+    }
+
+    async fn book(&self, order: &ChargeOrder, time_to_pay: Timestamp) -> Answer<ScheduleId> {
+        let request = requests::book(&self.store_id, order, time_to_pay);
+        let reply: replies::Booked =
+            self.call(Operation::Book, request, &private_in(order)).await?;
+        Ok(reply.schedule.id)
+    }
+
+    async fn revoke(&self, schedule: &ScheduleId) -> Answer<()> {
+        let request = requests::revoke(&self.store_id, schedule);
+        let answer = self.call::<replies::Revoked>(Operation::Revoke, request, &[]).await;
+        match none_if_refused_as("PAYMENT_SCHEDULE_ALREADY_REVOKED", answer)? {
+            Some(reply) if !reply.revoked_schedule_ids.contains(schedule) => {
+                Err(unreadable("PortOne's reply does not list the schedule as revoked"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    async fn payment(&self, key: &PaymentKey) -> Answer<Option<PaymentBooks>> {
+        let request = requests::payment(&self.store_id, key);
+        let answer = self.call::<replies::Payment>(Operation::Payment, request, &[]).await;
+        match none_if_refused_as("PAYMENT_NOT_FOUND", answer)?.map(PaymentBooks::from) {
+            Some(books) if books.key != *key => Err(unreadable("PortOne sent another payment")),
+            books => Ok(books),
+        }
+    }
+
+    async fn payments(&self, search: &PaymentSearch) -> Answer<PaymentPage> {
+        let request = requests::payments(&self.store_id, search);
+        let page: Listed<Box<RawValue>> = self.call(Operation::List, request, &[]).await?;
+        let payments = page.items.iter().enumerate().filter_map(|(position, item)| {
+            replies::parse::<replies::Payment>(item.get().as_bytes())
+                .inspect_err(|error| tracing::warn!(position, %error, "skipped a listed payment"))
+                .ok()
+        });
+        Ok(PaymentPage {
+            payments: payments.map(Into::into).collect(),
+            full: page.items.len() >= search.size as usize,
+        })
+    }
+
+    async fn schedule(&self, id: &ScheduleId) -> Answer<Option<ScheduleBooks>> {
+        let request = requests::schedule(&self.store_id, id);
+        let answer = self.call::<replies::Schedule>(Operation::Schedule, request, &[]).await;
+        match none_if_refused_as("PAYMENT_SCHEDULE_NOT_FOUND", answer)?.map(ScheduleBooks::from) {
+            Some(books) if books.id != *id => Err(unreadable("PortOne sent another schedule")),
+            books => Ok(books),
+        }
+    }
+
+    /// All or an error: a list with a gap could hide the booking that is being looked for.
+    async fn schedules(&self, key: &BillingKey, range: Period) -> Answer<Vec<ScheduleBooks>> {
+        let mut schedules = Vec::new();
+        for number in 0..MAX_SCHEDULE_PAGES {
+            let page = Page { number, size: SCHEDULE_PAGE_SIZE };
+            let request = requests::schedules(&self.store_id, key, range, page);
+            let page: Listed<replies::Schedule> =
+                self.call(Operation::List, request, &[key.expose()]).await?;
+            let last = page.items.len() < SCHEDULE_PAGE_SIZE as usize;
+            schedules.extend(page.items.into_iter().map(ScheduleBooks::from));
+            if last {
+                return Ok(schedules);
+            }
+        }
+        let message = format!("the billing key has {} schedules or more", schedules.len());
+        Err(GatewayError::new(ErrorKind::Unknown, "TOO_MANY_SCHEDULES", &message))
+    }
+
+    async fn billing_key(&self, key: &BillingKey) -> Answer<Option<BillingKeyBooks>> {
+        let request = requests::billing_key(&self.store_id, key);
+        let answer: Answer<replies::BillingKeyInfo> =
+            self.call(Operation::BillingKey, request, &[key.expose()]).await;
+        Ok(none_if_refused_as("BILLING_KEY_NOT_FOUND", answer)?.map(Into::into))
+    }
+}
+
+fn private_in(order: &ChargeOrder) -> [&str; 4] {
+    let customer = &order.customer;
+    [order.billing_key.expose(), &customer.name, &customer.email, &customer.phone_number]
+}
+
+fn none_if_refused_as<R>(error_type: &str, answer: Answer<R>) -> Answer<Option<R>> {
+    match answer {
+        Err(error) if error.kind == ErrorKind::Refused && error.code == error_type => Ok(None),
+        answer => answer.map(Some),
+    }
+}

@@ -1,0 +1,286 @@
+//! PortOne's successful replies. It adds fields and enum values without notice, so only what
+//! Hanbeon decides on is required, and an unknown status is one that settles nothing.
+
+use hanbeon_domain::{
+    gateway::{
+        self, Answer, BillingKeyBooks, BooksStatus, CancellationStatus, ErrorKind, GatewayError,
+        PaymentBooks, ScheduleBooks, ScheduleStatus, Trigger,
+    },
+    ids::{BillingKey, CancellationId, PaymentKey, ScheduleId},
+    money::{Currency, MAX_AMOUNT, Money, Taxed},
+    text::cut,
+};
+use jiff::Timestamp;
+use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error};
+use serde_json::Value;
+
+use crate::errors::{explain, unreadable};
+
+const MAX_REASON_BYTES: usize = 600;
+/// 3001-01-01T00:00:00Z. Before it, the calendar's arithmetic cannot overflow.
+const END_OF_TIME_SECONDS: i64 = 32_535_216_000;
+
+/// The error names the field and not its value, which may be private.
+pub fn parse<T: DeserializeOwned>(body: &[u8]) -> Answer<T> {
+    let mut json = serde_json::Deserializer::from_slice(body);
+    let parsed = serde_path_to_error::deserialize(&mut json).map_err(|error| {
+        unreadable(&format!("PortOne's reply is incomplete or invalid at `{}`", error.path()))
+    })?;
+    json.end().map_err(|_| unreadable("PortOne's reply goes on after its JSON"))?;
+    Ok(parsed)
+}
+
+#[derive(Clone, Copy, Default)]
+struct Amount(i64);
+
+impl<'de> Deserialize<'de> for Amount {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let amount = i64::deserialize(deserializer)?;
+        let valid = (0..=MAX_AMOUNT).contains(&amount);
+        valid.then_some(Self(amount)).ok_or_else(|| Error::custom("amount out of range"))
+    }
+}
+
+fn taxed(total: Amount, tax_free: Option<Amount>) -> Taxed {
+    Taxed { total: total.0, tax_free: tax_free.unwrap_or_default().0 }
+}
+
+#[derive(Clone, Copy)]
+pub struct Time(pub Timestamp);
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time = Timestamp::deserialize(deserializer)?;
+        let valid = time >= Timestamp::UNIX_EPOCH && time.as_second() < END_OF_TIME_SECONDS;
+        valid.then_some(Self(time)).ok_or_else(|| Error::custom("time out of range"))
+    }
+}
+
+fn reason(text: Option<String>) -> String {
+    cut(&text.unwrap_or_default(), MAX_REASON_BYTES).to_owned()
+}
+
+#[derive(Deserialize)]
+pub struct Cancelled {
+    pub cancellation: Cancellation,
+}
+
+#[derive(Deserialize)]
+pub struct Charged {
+    pub payment: PaidAt,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PaidAt {
+    pub paid_at: Time,
+}
+
+#[derive(Deserialize)]
+pub struct Booked {
+    pub schedule: BookedSchedule,
+}
+
+#[derive(Deserialize)]
+pub struct BookedSchedule {
+    pub id: ScheduleId,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Revoked {
+    pub revoked_schedule_ids: Vec<ScheduleId>,
+}
+
+#[derive(Deserialize)]
+pub struct Listed<T> {
+    pub items: Vec<T>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancellation {
+    id: CancellationId,
+    status: String,
+    total_amount: Amount,
+    tax_free_amount: Option<Amount>,
+    reason: Option<String>,
+    trigger: Option<String>,
+    requested_at: Time,
+    cancelled_at: Option<Time>,
+}
+
+impl From<Cancellation> for gateway::Cancellation {
+    fn from(wire: Cancellation) -> Self {
+        Self {
+            id: wire.id,
+            status: match wire.status.as_str() {
+                "SUCCEEDED" => CancellationStatus::Succeeded,
+                "FAILED" => CancellationStatus::Failed,
+                _ => CancellationStatus::Requested,
+            },
+            amount: taxed(wire.total_amount, wire.tax_free_amount),
+            reason: reason(wire.reason),
+            trigger: match wire.trigger.as_deref() {
+                Some("API") => Some(Trigger::Api),
+                Some("CONSOLE") => Some(Trigger::Console),
+                Some("PORTONE_ADMIN") => Some(Trigger::PortoneAdmin),
+                Some("CHARGEBACK") => Some(Trigger::Chargeback),
+                _ => None,
+            },
+            at: wire.cancelled_at.unwrap_or(wire.requested_at).0,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Payment {
+    id: PaymentKey,
+    store_id: String,
+    channel: Option<Channel>,
+    status: String,
+    status_changed_at: Time,
+    currency: Currency,
+    amount: PaymentAmount,
+    paid_at: Option<Time>,
+    failure: Option<Failure>,
+    /// One that cannot be read makes the payment unreadable: leaving it out would hide a refund.
+    cancellations: Option<Vec<Cancellation>>,
+    disputes: Option<Vec<Dispute>>,
+    /// These two are read only to keep them out of the failure's message.
+    billing_key: Option<Value>,
+    customer: Option<Value>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct PaymentAmount {
+    total: Amount,
+    tax_free: Option<Amount>,
+    cancelled: Amount,
+    cancelled_tax_free: Option<Amount>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Failure {
+    reason: Option<String>,
+    pg_code: Option<String>,
+    pg_message: Option<String>,
+}
+
+impl Payment {
+    fn take_failure(&mut self) -> GatewayError {
+        let failure = self.failure.take().unwrap_or_default();
+        let contacts = ["name", "email", "phoneNumber"].map(|f| self.customer.as_ref()?.get(f));
+        let private = contacts.into_iter().chain([self.billing_key.as_ref()]);
+        let private: Vec<&str> = private.filter_map(|value| value?.as_str()).collect();
+        let message = explain([failure.pg_code, failure.pg_message, failure.reason], &private);
+        let message = message.as_deref().unwrap_or("PortOne gives no reason");
+        GatewayError::new(ErrorKind::Processor, "PAYMENT_FAILED", message)
+    }
+}
+
+impl From<Payment> for PaymentBooks {
+    fn from(mut wire: Payment) -> Self {
+        let status = match wire.status.as_str() {
+            "PAID" | "PARTIAL_CANCELLED" | "CANCELLED" => BooksStatus::Paid,
+            "FAILED" => BooksStatus::Failed,
+            _ => BooksStatus::Waiting,
+        };
+        Self {
+            failure: (status == BooksStatus::Failed).then(|| wire.take_failure()),
+            key: wire.id,
+            store_id: wire.store_id,
+            channel: wire.channel.and_then(Channel::known),
+            status,
+            status_changed_at: wire.status_changed_at.0,
+            currency: wire.currency,
+            total: taxed(wire.amount.total, wire.amount.tax_free),
+            cancelled: taxed(wire.amount.cancelled, wire.amount.cancelled_tax_free),
+            paid_at: wire.paid_at.map(|time| time.0),
+            cancellations: wire.cancellations.into_iter().flatten().map(Into::into).collect(),
+            disputes: wire.disputes.into_iter().flatten().map(Into::into).collect(),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+struct Channel {
+    r#type: Option<String>,
+}
+
+impl Channel {
+    fn known(self) -> Option<gateway::Channel> {
+        match self.r#type?.as_str() {
+            "LIVE" => Some(gateway::Channel::Live),
+            "TEST" => Some(gateway::Channel::Test),
+            _ => None,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Dispute {
+    status: Option<String>,
+    reason: Option<String>,
+    created_at: Time,
+}
+
+impl From<Dispute> for gateway::Dispute {
+    fn from(wire: Dispute) -> Self {
+        Self {
+            reason: reason(wire.reason),
+            created_at: wire.created_at.0,
+            resolved: wire.status.as_deref() == Some("RESOLVED"),
+        }
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Schedule {
+    id: ScheduleId,
+    payment_id: PaymentKey,
+    billing_key: BillingKey,
+    status: String,
+    total_amount: Amount,
+    currency: Currency,
+    time_to_pay: Time,
+}
+
+impl From<Schedule> for ScheduleBooks {
+    fn from(wire: Schedule) -> Self {
+        Self {
+            id: wire.id,
+            payment: wire.payment_id,
+            billing_key: wire.billing_key,
+            status: match wire.status.as_str() {
+                "SCHEDULED" => ScheduleStatus::Scheduled,
+                "SUCCEEDED" => ScheduleStatus::Succeeded,
+                "FAILED" => ScheduleStatus::Failed,
+                "REVOKED" => ScheduleStatus::Revoked,
+                _ => ScheduleStatus::Running,
+            },
+            price: Money { amount: wire.total_amount.0, currency: wire.currency },
+            time_to_pay: wire.time_to_pay.0,
+        }
+    }
+}
+
+#[derive(Deserialize)]
+pub struct BillingKeyInfo {
+    status: String,
+    channels: Option<Vec<Channel>>,
+}
+
+impl From<BillingKeyInfo> for BillingKeyBooks {
+    fn from(wire: BillingKeyInfo) -> Self {
+        Self {
+            deleted: wire.status == "DELETED",
+            channels: wire.channels.into_iter().flatten().filter_map(Channel::known).collect(),
+        }
+    }
+}

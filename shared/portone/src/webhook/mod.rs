@@ -1,0 +1,7 @@
+//! PortOne's webhooks: a [`Verifier`] checks the raw bytes, and only then is a [`Notice`] read.
+
+mod notice;
+mod signature;
+
+pub use notice::{Claim, Notice, UnreadableNotice};
+pub use signature::{InvalidSecret, Rejection, SignatureHeaders, Verifier};
