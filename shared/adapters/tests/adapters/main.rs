@@ -1,0 +1,10 @@
+mod outbound;
+mod portone;
+mod secrets;
+mod settings;
+mod store;
+mod store_errors;
+mod stub;
+mod telemetry;
+mod template;
+mod world;
