@@ -24,7 +24,9 @@ pub fn with_tls() -> SharedHttpConnector {
     let builder = Connector::builder()
         .tls_provider(Provider::Rustls(CryptoMode::Ring))
         .proxy_config(ProxyConfig::disabled())
-        .connector_settings(HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build())
+        .connector_settings(
+            HttpConnectorSettings::builder().connect_timeout(CONNECT_TIMEOUT).build(),
+        )
         .pool_idle_timeout(IDLE_TIMEOUT);
     SharedHttpConnector::new(builder.build())
 }

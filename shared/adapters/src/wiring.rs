@@ -74,7 +74,8 @@ impl Adapters {
     ) -> Result<Self, LocalError> {
         let variables = Variables(lookup);
         if variables.is_set(SECRET_ARN) {
-            let problem = "cannot be read by the local stack: unset it and give the secrets directly";
+            let problem =
+                "cannot be read by the local stack: unset it and give the secrets directly";
             return Err(SettingError::new(SECRET_ARN, problem).into());
         }
         let settings = Settings::read(variables)?;
@@ -110,7 +111,14 @@ impl Adapters {
             entropy: Arc::new(SystemEntropy),
         };
         let metrics = Metrics::new(settings.table);
-        Self { ports, config: settings.config, metrics, aws, secrets, event_bus: settings.event_bus }
+        Self {
+            ports,
+            config: settings.config,
+            metrics,
+            aws,
+            secrets,
+            event_bus: settings.event_bus,
+        }
     }
 
     /// For the sweeper.

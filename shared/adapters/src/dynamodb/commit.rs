@@ -115,7 +115,9 @@ fn action(table: &str, write: &Write) -> TransactWriteItem {
             let mut add = Update::builder()
                 .table_name(table)
                 .set_key(Some(item::encode_key(key)))
-                .update_expression("SET #schema = if_not_exists(#schema, :schema) ADD #total :amount")
+                .update_expression(
+                    "SET #schema = if_not_exists(#schema, :schema) ADD #total :amount",
+                )
                 .expression_attribute_names("#schema", SCHEMA)
                 .expression_attribute_names("#total", TOTAL)
                 .expression_attribute_values(":schema", number(COUNTER_SCHEMA))

@@ -120,6 +120,7 @@ fn required_number<N: FromStr>(row: &Row, name: &str) -> Result<N, StoreError> {
 }
 
 fn malformed(row: &Row, name: &str) -> StoreError {
-    let [partition, sort] = [PARTITION, SORT].map(|key| optional_text(row, key).unwrap_or_default());
+    let [partition, sort] =
+        [PARTITION, SORT].map(|key| optional_text(row, key).unwrap_or_default());
     StoreError::Unavailable(format!("item {partition} {sort} has no `{name}` that can be read"))
 }

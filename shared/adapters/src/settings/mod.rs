@@ -92,7 +92,8 @@ pub struct Settings {
 
 impl Settings {
     pub fn read(variables: Variables<'_>) -> Result<Self, SettingError> {
-        let notices = [("EMAIL", CustomerNotices::Email), ("EVENT_ONLY", CustomerNotices::EventOnly)];
+        let notices =
+            [("EMAIL", CustomerNotices::Email), ("EVENT_ONLY", CustomerNotices::EventOnly)];
         let languages = [("ko", Language::Korean), ("en", Language::English)];
         Ok(Self {
             table: variables.required("TABLE_NAME", values::table_name)?,

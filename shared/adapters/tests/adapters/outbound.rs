@@ -50,7 +50,8 @@ async fn a_failed_mail_is_tried_once_and_its_error_names_no_recipient() {
 
 #[tokio::test]
 async fn an_event_counts_as_sent_only_when_its_entry_was_taken() {
-    let sink = Stub::start(200, json!({"FailedEntryCount": 0, "Entries": [{"EventId": "1"}]})).await;
+    let sink =
+        Stub::start(200, json!({"FailedEntryCount": 0, "Entries": [{"EventId": "1"}]})).await;
     let bus = local(&sink).await.event_bus().unwrap();
     assert_eq!(bus.publish(&event()).await, Ok(()));
     let entry = json!({

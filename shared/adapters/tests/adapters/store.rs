@@ -71,7 +71,8 @@ async fn items_keep_their_format_and_read_back_in_the_order_asked() {
 async fn a_lone_write_holds_to_its_condition_and_names_the_token_it_found() {
     let store = store().await;
     let put = |version, expect| commit([Write::Put { item: item("A", version), expect }]);
-    let delete = |version| commit([Write::Delete { key: key("A"), expect: Expect::Version(version) }]);
+    let delete =
+        |version| commit([Write::Delete { key: key("A"), expect: Expect::Version(version) }]);
 
     assert_eq!(store.commit(&put(2, Expect::Version(1))).await, rejected(&[(0, None)]));
     assert_eq!(store.commit(&put(1, Expect::Absent)).await, Ok(()));
@@ -127,7 +128,8 @@ async fn a_transaction_repeated_with_its_token_counts_once() {
 #[tokio::test]
 async fn a_partition_is_read_past_its_first_megabyte() {
     let store = store().await;
-    let items = ["A", "B", "C", "D", "E"].map(|sort| Item { body: "x".repeat(300_000), ..item(sort, 1) });
+    let items =
+        ["A", "B", "C", "D", "E"].map(|sort| Item { body: "x".repeat(300_000), ..item(sort, 1) });
     store.commit(&commit(items.clone().map(create))).await.unwrap();
     assert!(store.partition(&key("").partition).await.unwrap() == items);
 }
@@ -146,7 +148,8 @@ async fn the_largest_batch_is_written_and_read() {
 async fn an_index_is_read_by_group_within_inclusive_bounds() {
     let store = store().await;
     let due = ["1", "2", "3", "4", "5"].map(|n| Item { due: at("g", n), ..item(n, 1) });
-    let others = [Item { due: at("h", "3"), ..item("H", 1) }, Item { list: at("g", "3"), ..item("L", 1) }];
+    let others =
+        [Item { due: at("h", "3"), ..item("H", 1) }, Item { list: at("g", "3"), ..item("L", 1) }];
     store.commit(&commit(due.into_iter().chain(others).map(create))).await.unwrap();
     let sorts = async |index, newest_first, limit| {
         let (group, from, until) = ("g".to_owned(), "2".to_owned(), "4".to_owned());
