@@ -1,0 +1,234 @@
+//! What Hanbeon asks of PortOne and what it learns from it, free of any wire format.
+//!
+//! An order is a function of stored, frozen values, and its encoding is deterministic: sending
+//! one again sends the same bytes.
+
+use std::fmt;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    ids::{BillingKey, CancellationId, PaymentKey, ScheduleId},
+    money::{Currency, Money, Taxed},
+    text::{cut, one_line},
+};
+
+/// The answer to a movement or a lookup.
+pub type Answer<T> = Result<T, GatewayError>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
+#[error("{code}: {message}")]
+pub struct GatewayError {
+    pub kind: ErrorKind,
+    /// PortOne's error type, or a name for what went wrong on the way there.
+    pub code: String,
+    pub message: String,
+}
+
+/// What an error says about the one request that it answers, and never about an earlier send.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ErrorKind {
+    /// Definitely not carried out.
+    Refused,
+    /// Refused because `currentCancellableAmount` is not PortOne's balance.
+    StaleBalance,
+    /// Refused because less is left than was asked for, or nothing at all.
+    OverBalance,
+    /// Refused because the payment id is paid or booked already, or the schedule has run.
+    AlreadyDone,
+    /// Refused because of Hanbeon's credentials.
+    Unauthorized,
+    /// The card processor reported an error, which may be a refusal or its own timeout.
+    Processor,
+    /// Unknown, and PortOne asks for fewer calls.
+    Throttled,
+    /// No answer, or none that can be understood.
+    Unknown,
+}
+
+impl GatewayError {
+    pub fn new(kind: ErrorKind, code: &str, message: &str) -> Self {
+        Self { kind, code: one_line(cut(code, 80)), message: one_line(cut(message, 300)) }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CancelOrder {
+    pub idempotency_key: String,
+    pub payment: PaymentKey,
+    pub amount: Taxed,
+    /// Sent as `currentCancellableAmount`.
+    pub expected_balance: i64,
+    /// Starts with the attempt's token, and fits every processor's limit.
+    pub reason: String,
+    pub requester: Option<Requester>,
+    pub promotion: Option<PromotionOption>,
+    pub account: Option<RefundAccount>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Requester {
+    Customer,
+    Admin,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum PromotionOption {
+    Retain,
+    Release,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct RefundAccount {
+    pub bank: String,
+    pub number: String,
+    pub holder_name: String,
+    pub holder_phone_number: Option<String>,
+}
+
+impl fmt::Debug for RefundAccount {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("RefundAccount(..)")
+    }
+}
+
+/// A billing-key payment, made now or booked for later.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ChargeOrder {
+    pub idempotency_key: String,
+    pub payment: PaymentKey,
+    pub billing_key: BillingKey,
+    /// Fits every processor's limits.
+    pub order_name: String,
+    pub price: Money,
+    pub customer: Customer,
+    pub notice_url: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Customer {
+    pub id: String,
+    pub name: String,
+    pub email: String,
+    pub phone_number: String,
+}
+
+impl fmt::Debug for Customer {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Customer").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// A payment as PortOne's books show it, possibly a while ago.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PaymentBooks {
+    pub key: PaymentKey,
+    pub store_id: String,
+    /// PortOne leaves it out until a channel has been chosen.
+    pub channel: Option<Channel>,
+    pub status: BooksStatus,
+    pub status_changed_at: Timestamp,
+    pub currency: Currency,
+    pub total: Taxed,
+    pub cancelled: Taxed,
+    pub paid_at: Option<Timestamp>,
+    /// Why the last try failed, for [`BooksStatus::Failed`].
+    pub failure: Option<GatewayError>,
+    pub cancellations: Vec<Cancellation>,
+    pub disputes: Vec<Dispute>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BooksStatus {
+    /// Ready, awaiting approval or a deposit, or a status that this release does not know.
+    Waiting,
+    Failed,
+    /// Paid, whatever has been cancelled since.
+    Paid,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Channel {
+    Live,
+    Test,
+}
+
+impl fmt::Display for Channel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if *self == Self::Live { "LIVE" } else { "TEST" })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancellation {
+    pub id: CancellationId,
+    pub status: CancellationStatus,
+    pub amount: Taxed,
+    /// Cut to 600 bytes.
+    pub reason: String,
+    pub trigger: Option<Trigger>,
+    /// When it was carried out or, failing that, requested.
+    pub at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum CancellationStatus {
+    /// Not settled yet. A status that this release does not know counts as this one.
+    Requested,
+    Succeeded,
+    Failed,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Trigger {
+    Api,
+    Console,
+    PortoneAdmin,
+    Chargeback,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Dispute {
+    /// Cut to 600 bytes.
+    pub reason: String,
+    pub created_at: Timestamp,
+    pub resolved: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScheduleBooks {
+    pub id: ScheduleId,
+    pub payment: PaymentKey,
+    pub billing_key: BillingKey,
+    pub status: ScheduleStatus,
+    pub price: Money,
+    pub time_to_pay: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ScheduleStatus {
+    Scheduled,
+    /// Started, awaiting approval, or a status that this release does not know.
+    Running,
+    Succeeded,
+    Failed,
+    Revoked,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct BillingKeyBooks {
+    pub deleted: bool,
+    pub channels: Vec<Channel>,
+}

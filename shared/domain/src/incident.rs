@@ -1,0 +1,238 @@
+//! What needs a person. A record states its concerns; an incident is opened when one appears
+//! and closed when it goes away.
+
+use jiff::{SignedDuration, Timestamp};
+use serde::{Deserialize, Serialize};
+use utoipa::ToSchema;
+
+use crate::{
+    history::{Author, History},
+    ids::IncidentId,
+    money::Money,
+    text::derived_id,
+};
+
+const REMINDER_INTERVAL: SignedDuration = SignedDuration::from_hours(24);
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum IncidentKind {
+    AmountMismatch,
+    WrongChannel,
+    NeedsReview,
+    OutcomeUnknown,
+    QueueBlocked,
+    CredentialsRejected,
+    GatewayUnconfirmed,
+    RefundedTwice,
+    RefundFailed,
+    RenewalNotBooked,
+    UnreadableRecord,
+    CancellationSlow,
+    Dispute,
+    UnownedPayment,
+    PaymentNotOwed,
+    AuditRepair,
+    MessageUndelivered,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Severity {
+    /// Logged with `[CRITICAL]`, and mailed daily until it is resolved.
+    Critical,
+    /// Listed and published, but not mailed.
+    Warning,
+}
+
+impl IncidentKind {
+    pub fn name(self) -> &'static str {
+        self.describe().0
+    }
+
+    pub fn severity(self) -> Severity {
+        self.describe().1
+    }
+
+    pub fn next_step(self) -> &'static str {
+        self.describe().2
+    }
+
+    fn describe(self) -> (&'static str, Severity, &'static str) {
+        use Severity::{Critical, Warning};
+        match self {
+            Self::AmountMismatch => (
+                "AMOUNT_MISMATCH",
+                Critical,
+                "Do not fulfil the order. Refund the payment with \"all\", or accept it and resolve this incident.",
+            ),
+            Self::WrongChannel => (
+                "WRONG_CHANNEL",
+                Critical,
+                "Do not fulfil the order. Find the checkout that uses the other channel type, then resolve this incident.",
+            ),
+            Self::NeedsReview => (
+                "NEEDS_REVIEW",
+                Critical,
+                "Find the cancellation in PortOne's console. Resolve the cancel request as COMPLETED with its id if it is this refund, or as FAILED if it is not.",
+            ),
+            Self::OutcomeUnknown => (
+                "OUTCOME_UNKNOWN",
+                Critical,
+                "Check that PortOne is reachable. Do not refund or charge by hand: this settles by itself once PortOne answers.",
+            ),
+            Self::QueueBlocked => (
+                "QUEUE_BLOCKED",
+                Critical,
+                "Settle what the payment's first open cancel request is waiting for. The queue then goes on by itself.",
+            ),
+            Self::CredentialsRejected => (
+                "CREDENTIALS_REJECTED",
+                Critical,
+                "Issue a new API secret in PortOne's console and put it in the stack's secret. Then send the refunds that failed again.",
+            ),
+            Self::GatewayUnconfirmed => (
+                "GATEWAY_UNCONFIRMED",
+                Critical,
+                "Ask the card processor whether it refunded. If not, send the request again and acknowledge the doubt; if so, resolve this incident.",
+            ),
+            Self::RefundedTwice => (
+                "REFUNDED_TWICE",
+                Critical,
+                "Compare the payment's cancellations in PortOne's console, and settle the surplus with the customer.",
+            ),
+            Self::RefundFailed => (
+                "REFUND_FAILED",
+                Critical,
+                "The customer is owed this money. Mend the cause and refund the payment with \"all\".",
+            ),
+            Self::RenewalNotBooked => (
+                "RENEWAL_NOT_BOOKED",
+                Critical,
+                "Ask the customer for a new card and set it on the subscription. Otherwise the renewal is tried at the period's end.",
+            ),
+            Self::UnreadableRecord => (
+                "UNREADABLE_RECORD",
+                Critical,
+                "Deploy the newest release that has run on this table, or restore the record from a backup. Then resolve this incident.",
+            ),
+            Self::CancellationSlow => (
+                "CANCELLATION_SLOW",
+                Warning,
+                "Ask the card processor what the requested cancellation is waiting for. It is polled until it settles.",
+            ),
+            Self::Dispute => ("DISPUTE", Warning, "Answer the dispute with the card processor."),
+            Self::UnownedPayment => (
+                "UNOWNED_PAYMENT",
+                Warning,
+                "Find the server that charged under Hanbeon's prefix. Refund the payment if it was not owed, then resolve this incident.",
+            ),
+            Self::PaymentNotOwed => (
+                "PAYMENT_NOT_OWED",
+                Warning,
+                "Hanbeon refunds it by itself. Tell the customer if needed, then resolve this incident.",
+            ),
+            Self::AuditRepair => (
+                "AUDIT_REPAIR",
+                Warning,
+                "Hanbeon has repaired it. Find out who changed the schedule or payment outside Hanbeon, then resolve this incident.",
+            ),
+            Self::MessageUndelivered => (
+                "MESSAGE_UNDELIVERED",
+                Warning,
+                "Check the event bus, or the SES identity, sandbox and quota. The message is tried again until it goes out.",
+            ),
+        }
+    }
+}
+
+/// A cause for an incident that holds at present.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Concern {
+    pub id: IncidentId,
+    pub kind: IncidentKind,
+    pub subject: Subject,
+    pub detail: String,
+    pub amount: Option<Money>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Subject {
+    pub kind: SubjectKind,
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum SubjectKind {
+    Payment,
+    Subscription,
+    Message,
+    Stack,
+}
+
+impl Concern {
+    /// `occasion` tells apart concerns of one kind about one subject.
+    pub fn new(kind: IncidentKind, subject: Subject, occasion: &str, detail: String) -> Self {
+        let id = IncidentId(derived_id("inc_", &[kind.name(), &subject.id, occasion]));
+        Self { id, kind, subject, detail, amount: None }
+    }
+
+    pub fn of(self, amount: Money) -> Self {
+        Self { amount: Some(amount), ..self }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum IncidentStatus {
+    Open,
+    Resolved,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Incident {
+    pub concern: Concern,
+    pub opened_at: Timestamp,
+    pub resolved_at: Option<Timestamp>,
+    pub mailed_at: Option<Timestamp>,
+    pub history: History,
+}
+
+impl Incident {
+    /// A cause that comes back reopens its `earlier` incident, under the same id.
+    pub fn open(concern: Concern, earlier: Option<Self>, now: Timestamp) -> Self {
+        let mut history = earlier.map(|earlier| earlier.history).unwrap_or_default();
+        history.record(now, "OPENED");
+        Self { concern, opened_at: now, resolved_at: None, mailed_at: None, history }
+    }
+
+    pub fn status(&self) -> IncidentStatus {
+        if self.resolved_at.is_some() { IncidentStatus::Resolved } else { IncidentStatus::Open }
+    }
+
+    pub fn is_critical(&self) -> bool {
+        self.concern.kind.severity() == Severity::Critical
+    }
+
+    /// Without an author, the cause went away by itself. The first resolution stands.
+    pub fn resolve(&mut self, note: &str, author: Option<&Author>, now: Timestamp) {
+        if self.resolved_at.is_none() {
+            self.resolved_at = Some(now);
+            let entry = self.history.record(now, "RESOLVED").detail(note);
+            if let Some(author) = author {
+                entry.by(author);
+            }
+        }
+    }
+
+    /// A critical incident is mailed at least once, even if it closed before its mail went out.
+    pub fn mail_due_at(&self) -> Option<Timestamp> {
+        match (self.is_critical(), self.mailed_at, self.status()) {
+            (false, ..) | (true, Some(_), IncidentStatus::Resolved) => None,
+            (true, None, _) => Some(self.opened_at),
+            (true, Some(mailed_at), IncidentStatus::Open) => Some(mailed_at + REMINDER_INTERVAL),
+        }
+    }
+}

@@ -1,0 +1,277 @@
+//! One payment: its ledger entry, what was bought, and every cancellation of it.
+//!
+//! A payment is read and decided as a whole. Units used, the amount reserved and the queue are
+//! derived from its cancel requests, so they cannot drift from them.
+
+mod admission;
+mod cancel;
+mod concerns;
+mod doubts;
+mod queue;
+mod registration;
+mod request;
+mod sync;
+
+use std::collections::BTreeMap;
+
+pub use admission::{Admission, MAX_CANCELS};
+pub use cancel::{
+    Cancel, CancelAttempt, CancelState, CancelStatus, Claim, Failure, FailureCode, LimitUse,
+    PendingReason, Terms,
+};
+use jiff::{SignedDuration, Timestamp};
+pub use queue::CancelSend;
+pub use registration::{Line, MAX_LINES, MAX_QUANTITY, Registration};
+pub use request::{CancelRequest, Target, request_hash};
+use serde::{Deserialize, Serialize};
+pub use sync::{Announced, Lookup, Progress, Resolution};
+use utoipa::ToSchema;
+
+use crate::{
+    gateway::{BooksStatus, Cancellation, CancellationStatus, Dispute, RefundAccount},
+    history::History,
+    ids::{CancelId, MerchantId, PaymentKey, SubscriptionId},
+    money::{Currency, Money, Taxed},
+    policy::Due,
+};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Payment {
+    pub head: Head,
+    pub registration: Option<Registration>,
+    /// In the order of their first arrival.
+    pub cancels: Vec<Cancel>,
+    pub externals: Vec<External>,
+    /// Kept only while their request is open.
+    pub accounts: BTreeMap<CancelId, RefundAccount>,
+    /// The subscription whose charge this is.
+    pub subscription: Option<SubscriptionId>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Head {
+    pub key: PaymentKey,
+    /// Absent until PortOne has shown the payment.
+    pub ledger: Option<Ledger>,
+    /// What was paid on the other channel type and has not been refunded there.
+    wrong_channel: Option<Money>,
+    /// A subscription's payment that bought nothing, and must go back (I4).
+    not_owed: bool,
+    watch: Option<Watch>,
+    pub history: History,
+}
+
+/// What Hanbeon has accepted of PortOne's books.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Ledger {
+    pub standing: Standing,
+    /// When it was paid, failed or began to wait.
+    pub since: Timestamp,
+    pub currency: Currency,
+    pub total: Taxed,
+    /// PortOne's figure, which may or may not count cancellations that are only requested.
+    cancelled: Taxed,
+    pub disputes: Vec<Dispute>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Standing {
+    Waiting,
+    Failed,
+    Paid,
+}
+
+impl From<BooksStatus> for Standing {
+    fn from(status: BooksStatus) -> Self {
+        match status {
+            BooksStatus::Waiting => Self::Waiting,
+            BooksStatus::Failed => Self::Failed,
+            BooksStatus::Paid => Self::Paid,
+        }
+    }
+}
+
+/// A time during which PortOne's books are expected to change, so they are polled.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+struct Watch {
+    since: Timestamp,
+    until: Timestamp,
+}
+
+/// A cancellation that no request accounts for.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct External {
+    pub cancellation: Cancellation,
+    /// It carries the token of this request, which another cancellation had completed already.
+    pub surplus_of: Option<CancelId>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum PaymentStatus {
+    AwaitingPayment,
+    Paid,
+    PartialCancelled,
+    Cancelled,
+    Failed,
+}
+
+impl Payment {
+    pub fn new(key: PaymentKey) -> Self {
+        let history = History::default();
+        Self::from_head(Head {
+            key,
+            ledger: None,
+            wrong_channel: None,
+            not_owed: false,
+            watch: None,
+            history,
+        })
+    }
+
+    pub fn from_head(head: Head) -> Self {
+        Self {
+            head,
+            registration: None,
+            cancels: Vec::new(),
+            externals: Vec::new(),
+            accounts: BTreeMap::new(),
+            subscription: None,
+        }
+    }
+
+    pub fn key(&self) -> &PaymentKey {
+        &self.head.key
+    }
+
+    /// Registered, or shown by PortOne.
+    pub fn is_known(&self) -> bool {
+        self.head.ledger.is_some() || self.registration.is_some()
+    }
+
+    pub fn paid(&self) -> Option<&Ledger> {
+        self.head.ledger.as_ref().filter(|ledger| ledger.standing == Standing::Paid)
+    }
+
+    /// Paid, and for as much as was ordered.
+    pub fn is_paid_as_ordered(&self) -> bool {
+        self.paid().is_some() && self.mismatch().is_none()
+    }
+
+    pub fn status(&self) -> PaymentStatus {
+        let Some(ledger) = &self.head.ledger else { return PaymentStatus::AwaitingPayment };
+        match (ledger.standing, self.refunded().total) {
+            (Standing::Waiting, _) => PaymentStatus::AwaitingPayment,
+            (Standing::Failed, _) => PaymentStatus::Failed,
+            (Standing::Paid, 0) => PaymentStatus::Paid,
+            (Standing::Paid, part) if part < ledger.total.total => PaymentStatus::PartialCancelled,
+            (Standing::Paid, _) => PaymentStatus::Cancelled,
+        }
+    }
+
+    /// Moves with every change of state, its requests' included.
+    pub fn version(&self) -> u64 {
+        let requests = self.cancels.iter().map(|cancel| cancel.history.version());
+        self.head.history.version() + requests.sum::<u64>()
+    }
+
+    pub fn merchant(&self) -> MerchantId {
+        self.registration.as_ref().map(|order| order.merchant.clone()).unwrap_or_default()
+    }
+
+    /// What was paid; until then what was ordered or, failing that, asked of PortOne.
+    pub fn price(&self) -> (Taxed, Currency) {
+        let in_ledger = |ledger: &Ledger| (ledger.total, ledger.currency.clone());
+        (self.paid().map(in_ledger))
+            .or_else(|| self.registration.as_ref().map(Registration::price))
+            .or_else(|| self.head.ledger.as_ref().map(in_ledger))
+            .unwrap_or((Taxed::ZERO, Currency::krw()))
+    }
+
+    pub fn money(&self, amount: Taxed) -> Money {
+        Money { amount: amount.total, currency: self.price().1 }
+    }
+
+    /// What has gone back to the customer.
+    pub fn refunded(&self) -> Taxed {
+        let Some(ledger) = self.paid() else { return Taxed::ZERO };
+        let sum = |status| self.cancellations(status).map(|seen| seen.amount).sum();
+        let unsettled = ledger.cancelled.saturating_sub(sum(CancellationStatus::Succeeded));
+        let counted_early = unsettled.least(sum(CancellationStatus::Requested));
+        ledger.cancelled - counted_early
+    }
+
+    /// What open requests, and outside cancellations that have not settled, may still take.
+    pub fn reserved(&self) -> Taxed {
+        let outside = self.unsettled_externals().map(|cancellation| cancellation.amount);
+        self.open_cancels().map(|cancel| cancel.amount).chain(outside).sum()
+    }
+
+    /// What a new request can have.
+    pub fn cancellable(&self) -> Taxed {
+        self.paid_total().saturating_sub(self.refunded() + self.reserved())
+    }
+
+    pub fn cancel(&self, id: &CancelId) -> Option<&Cancel> {
+        self.cancels.iter().find(|cancel| cancel.id == *id)
+    }
+
+    pub fn open_cancels(&self) -> impl Iterator<Item = &Cancel> {
+        self.cancels.iter().filter(|cancel| cancel.status() == CancelStatus::Pending)
+    }
+
+    /// I8: when the sweeper must look at this payment next.
+    pub fn due(&self, now: Timestamp) -> Option<Due> {
+        if let Some(at) = self.queue_due_at(now) {
+            return Some(Due::Money(at));
+        }
+        let unsettled = self.cancellations(CancellationStatus::Requested).next();
+        let unsettled = unsettled.map(|_| now + SignedDuration::from_mins(10));
+        let watched = self.head.watch.filter(|watch| now < watch.until).map(|watch| {
+            let wait = now.duration_since(watch.since).max(SignedDuration::from_mins(1));
+            watch.until.min(now + wait)
+        });
+        unsettled.into_iter().chain(watched).min().map(Due::Timer)
+    }
+
+    /// A watch that has half of its time left is good enough, so a repeated cue writes nothing.
+    fn watch(&mut self, duration: SignedDuration, now: Timestamp) {
+        if self.head.watch.is_none_or(|watch| watch.until < now + duration / 2) {
+            self.head.watch = Some(Watch { since: now, until: now + duration });
+        }
+    }
+
+    fn paid_total(&self) -> Taxed {
+        self.paid().map_or(Taxed::ZERO, |ledger| ledger.total)
+    }
+
+    /// What PortOne will compare `currentCancellableAmount` with, as far as Hanbeon knows.
+    fn balance(&self) -> Taxed {
+        self.paid().map_or(Taxed::ZERO, |ledger| ledger.total.saturating_sub(ledger.cancelled))
+    }
+
+    /// Ours and others'.
+    fn known_cancellations(&self) -> impl Iterator<Item = &Cancellation> {
+        let ours = self.cancels.iter().flat_map(Cancel::cancellations);
+        ours.chain(self.externals.iter().map(|external| &external.cancellation))
+    }
+
+    fn cancellations(&self, status: CancellationStatus) -> impl Iterator<Item = &Cancellation> {
+        self.known_cancellations().filter(move |seen| seen.status == status)
+    }
+
+    fn unsettled_externals(&self) -> impl Iterator<Item = &Cancellation> {
+        let outside = self.externals.iter().map(|external| &external.cancellation);
+        outside.filter(|seen| seen.status == CancellationStatus::Requested)
+    }
+
+    /// Call it after any transition: an account number is kept no longer than it can be sent.
+    fn forget_spent_accounts(&mut self) {
+        let open: Vec<_> = self.open_cancels().map(|cancel| cancel.id.clone()).collect();
+        self.accounts.retain(|id, _| open.contains(id));
+    }
+}

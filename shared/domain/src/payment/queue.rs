@@ -1,0 +1,207 @@
+//! C1: a payment's requests go to the gateway one at a time. This decides whose turn it is,
+//! freezes its attempt (phase 1), and takes in the answer (phase 3).
+
+use jiff::Timestamp;
+
+use super::{
+    Cancel, CancelAttempt, CancelState, CancelStatus, Failure, FailureCode, Payment, PendingReason,
+};
+use crate::{
+    attempt::{Attempt, LANDING_TIME, SendId, next_poll},
+    gateway::{Answer, CancelOrder, Cancellation, ErrorKind},
+    ids::{CancelId, ItemId},
+    money::Taxed,
+    refusal::Refusal,
+    text::{cut, one_line},
+};
+
+/// NICE takes 100 bytes; this leaves a margin.
+const MAX_REASON_BYTES: usize = 80;
+/// Keeps the record small. The retry of a failed request is told all of them.
+const MAX_STORED_DOUBTS: usize = 100;
+/// Keeps a commit within the store's limit when a long queue fails.
+const MAX_DROPPED_AT_ONCE: usize = 4;
+
+/// A send that has been counted. It may be made once that is committed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CancelSend {
+    pub cancel: CancelId,
+    pub send: SendId,
+    pub order: CancelOrder,
+}
+
+impl Payment {
+    /// Resends the open attempt if its time has come, or else freezes the next request's.
+    pub fn begin_send(&mut self, now: Timestamp) -> Option<CancelSend> {
+        if self.blocker().is_some() {
+            return self.begin_resend(now);
+        }
+        let mut send = None;
+        for _ in 0..MAX_DROPPED_AT_ONCE {
+            let Some(index) = self.next_in_queue() else { break };
+            send = self.freeze(index, now);
+            if send.is_some() {
+                break;
+            }
+        }
+        self.forget_spent_accounts();
+        send
+    }
+
+    pub fn begin_resend(&mut self, now: Timestamp) -> Option<CancelSend> {
+        let is_due = |cancel: &Cancel| {
+            cancel.open_attempt().is_some_and(|attempt| attempt.sent.resend_is_due(now))
+        };
+        let index = self.cancels.iter().position(is_due)?;
+        self.cancels[index].attempts.last_mut()?.sent.count_resend(now);
+        self.last_send(index)
+    }
+
+    /// Safe at any later time: a worker that wakes after the matter was settled changes nothing.
+    pub fn record_answer(
+        &mut self,
+        send: &CancelSend,
+        answer: &Answer<Cancellation>,
+        now: Timestamp,
+    ) {
+        let Some(index) = self.cancels.iter().position(|cancel| cancel.id == send.cancel) else {
+            return;
+        };
+        let attempt = send.send.attempt as usize - 1;
+        let cancel = &mut self.cancels[index];
+        if cancel.open_attempt().is_some_and(|open| open.sent.number == send.send.attempt) {
+            let sent = &mut cancel.attempts[attempt].sent;
+            let before = sent.clone();
+            sent.hear(send.send, answer.as_ref().err());
+            if let Err(error) = answer
+                && *sent != before
+            {
+                if cancel.last_error.as_ref() != Some(error) || before.sends == 1 {
+                    let event = if sent.is_refused() { "REFUSED" } else { "OUTCOME_UNKNOWN" };
+                    cancel.history.record(now, event).detail(error);
+                }
+                cancel.last_error = Some(error.clone());
+            }
+        }
+        if let Ok(cancellation) = answer {
+            let balance_is_news = self.balance().total != send.order.expected_balance;
+            if self.attribute(index, attempt, cancellation, now) && balance_is_news {
+                self.watch(LANDING_TIME, now);
+            }
+        }
+        let balance = self.balance().total;
+        self.cancels[index].judge(balance, None, now);
+        self.forget_spent_accounts();
+    }
+
+    /// Whether a lookup now could move things on, rather than after a wait.
+    pub fn is_ready_to_advance(&self, now: Timestamp) -> bool {
+        let Some(blocker) = self.blocker() else { return self.next_in_queue().is_some() };
+        let error = blocker.open_attempt().and_then(|attempt| attempt.sent.error_kind());
+        !blocker.is_leased(now)
+            && matches!(
+                error,
+                Some(ErrorKind::StaleBalance | ErrorKind::OverBalance | ErrorKind::Processor)
+            )
+    }
+
+    /// The open request that the queue is waiting for.
+    pub fn blocker(&self) -> Option<&Cancel> {
+        self.open_cancels().find(|cancel| cancel.state != CancelState::Queued)
+    }
+
+    pub fn claimed_items<'a>(
+        &'a self,
+        cancel: &'a Cancel,
+    ) -> impl Iterator<Item = (&'a ItemId, i64)> {
+        cancel.claims.iter().map(|claim| (&self.lines()[claim.line].id, claim.quantity))
+    }
+
+    pub(super) fn queue_due_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let due_at = |cancel: &Cancel| match (cancel.open_attempt(), cancel.pending_reason(now)) {
+            (Some(attempt), _) => attempt.sent.next_look(now),
+            (None, Some(PendingReason::Queued)) if self.next_in_queue().is_some() => now,
+            (None, _) => next_poll(cancel.terms.accepted_at, now),
+        };
+        self.open_cancels().map(due_at).min()
+    }
+
+    fn next_in_queue(&self) -> Option<usize> {
+        let outside_is_settling = self.unsettled_externals().next().is_some();
+        (self.open_cancels())
+            .filter(|cancel| self.blocker().is_none() && !(cancel.terms.all && outside_is_settling))
+            .min_by_key(|cancel| cancel.terms.accepted_at)
+            .map(|cancel| cancel.sequence)
+    }
+
+    fn freeze(&mut self, index: usize, now: Timestamp) -> Option<CancelSend> {
+        let (checked, balance) = (self.check_again(&self.cancels[index]), self.balance().total);
+        let cancel = &mut self.cancels[index];
+        match checked {
+            Err(failure) => cancel.fail(failure, now),
+            Ok(Taxed::ZERO) => {
+                cancel.amount = Taxed::ZERO;
+                cancel.complete(now);
+            }
+            Ok(amount) => {
+                let number = cancel.attempts.len() as u32 + 1;
+                cancel.amount = amount;
+                cancel.state = CancelState::AtGateway;
+                cancel.attempts.push(CancelAttempt {
+                    sent: Attempt::freeze(number, now),
+                    amount,
+                    balance,
+                    cancellations: Vec::new(),
+                    closed: false,
+                    ruled_out: false,
+                });
+                cancel.history.record(now, "SENT").detail(format!("attempt {number}"));
+                return self.last_send(index);
+            }
+        }
+        None
+    }
+
+    /// C5: since it was accepted, a failed request may have come back for its units, and others
+    /// may have refunded. Returns the amount to send.
+    fn check_again(&self, cancel: &Cancel) -> Result<Taxed, Failure> {
+        let failure = |code: FailureCode, refusal: Refusal| Failure {
+            doubts: refusal.doubts.into_iter().take(MAX_STORED_DOUBTS).collect(),
+            ..code.because(cut(&refusal.detail, 600))
+        };
+        if cancel.terms.all {
+            return Ok(self.balance().saturating_sub(self.reserved() - cancel.amount));
+        }
+        let completed = |other: &Cancel| other.status() == CancelStatus::Completed;
+        let refunded = self.held_by(completed);
+        for claim in &cancel.claims {
+            if refunded[claim.line].quantity + claim.quantity > self.lines()[claim.line].quantity {
+                let refusal = self.already_cancelled(claim.line, completed);
+                return Err(failure(FailureCode::ItemAlreadyCancelled, refusal));
+            }
+        }
+        self.require_no_doubt(cancel).map_err(|no| failure(FailureCode::PossibleDuplicate, no))?;
+        self.require_fit(cancel.amount, self.balance())
+            .map_err(|no| failure(FailureCode::AmountExceedsBalance, no))?;
+        Ok(cancel.amount)
+    }
+
+    /// R1: all of it comes from values that cannot change while the attempt is open.
+    fn last_send(&self, index: usize) -> Option<CancelSend> {
+        let cancel = &self.cancels[index];
+        let attempt = cancel.attempts.last()?;
+        let number = attempt.sent.number;
+        let reason = format!("{} {}", cancel.token(number), one_line(&cancel.terms.reason));
+        let order = CancelOrder {
+            idempotency_key: format!("hanbeon-{}-{number}", cancel.id),
+            payment: self.key().clone(),
+            amount: attempt.amount,
+            expected_balance: attempt.balance,
+            reason: cut(&reason, MAX_REASON_BYTES).to_owned(),
+            requester: cancel.terms.requester,
+            promotion: cancel.terms.promotion,
+            account: self.accounts.get(&cancel.id).cloned(),
+        };
+        Some(CancelSend { cancel: cancel.id.clone(), send: attempt.sent.last_send(), order })
+    }
+}
