@@ -80,7 +80,11 @@ impl Attempt {
     }
 
     fn next_resend_at(&self) -> Timestamp {
-        if self.sends == 1 { self.last_sent_at } else { next_poll(self.frozen_at, self.last_sent_at) }
+        if self.sends == 1 {
+            self.last_sent_at
+        } else {
+            next_poll(self.frozen_at, self.last_sent_at)
+        }
     }
 
     /// PortOne's books show that a send has arrived.

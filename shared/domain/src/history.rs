@@ -35,6 +35,11 @@ impl Entry {
         self
     }
 
+    pub fn noting(&mut self, note: Option<&str>) -> &mut Self {
+        self.detail = note.map(str::to_owned);
+        self
+    }
+
     pub fn by(&mut self, author: &Author) -> &mut Self {
         self.caller = Some(author.caller.clone());
         self.actor = author.actor.clone();
@@ -51,10 +56,15 @@ pub struct History {
 
 impl History {
     pub fn record(&mut self, at: Timestamp, event: &str) -> &mut Entry {
+        self.recorded += 1;
+        self.annotate(at, event)
+    }
+
+    /// For an operator's action that changed nothing, and so must not move the version.
+    pub fn annotate(&mut self, at: Timestamp, event: &str) -> &mut Entry {
         if self.entries.len() >= MAX_ENTRIES {
             self.entries.remove(1);
         }
-        self.recorded += 1;
         let event = event.to_owned();
         self.entries.push_mut(Entry { at, event, detail: None, caller: None, actor: None })
     }

@@ -5,7 +5,7 @@ use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Call, ChargeFailure, ChargeKind, ChargeState, Dunning, Repair, Subscription,
-    SubscriptionStatus, Term,
+    SubscriptionStatus, Term, Visit,
 };
 use crate::{
     attempt::{Attempt, LANDING_TIME, MAX_ATTEMPTS, SendId},
@@ -62,10 +62,10 @@ impl Subscription {
             _ if !self.charges[number].may_be_scheduled() => {}
             (_, Some(schedule)) => self.follow_schedule(number, schedule, context),
             (ChargeState::Booking, None) => self.judge_booking(number, findings.began_at, now),
-            (ChargeState::Booked { at } | ChargeState::Revoking { since: at }, None) => {
-                if findings.began_at >= *at + LANDING_TIME {
-                    self.lose_schedule(number, now);
-                }
+            (ChargeState::Booked { at } | ChargeState::Revoking { since: at }, None)
+                if findings.began_at >= *at + LANDING_TIME =>
+            {
+                self.lose_schedule(number, now);
             }
             _ => {}
         }
@@ -122,8 +122,20 @@ impl Subscription {
         self.tidy(context.now);
     }
 
-    /// Reports that Hanbeon put right what it had no reason to think wrong.
-    pub fn note_repair(&mut self, found: &str, now: Timestamp) {
+    /// Reports what an audit put right in a record that had no charge open and nothing due.
+    pub fn report_audit(&mut self, before: &Self, visit: &Visit, now: Timestamp) {
+        let is_paid = |state: &ChargeState| matches!(state, ChargeState::Paid { .. });
+        let found_paid = before.charges.iter().zip(&self.charges).any(|(was, is)| {
+            visit.answered.contains(&is.number) && is_paid(&is.state) && !is_paid(&was.state)
+        });
+        if found_paid {
+            self.note_repair("a charge was paid at PortOne and had no period", now);
+        } else if before.wants_booking_now(now) {
+            self.note_repair("it had no booked renewal", now);
+        }
+    }
+
+    fn note_repair(&mut self, found: &str, now: Timestamp) {
         let is_same_repair = |repair: &Repair| now < repair.at + SignedDuration::from_hours(1);
         if !self.head.repair.as_ref().is_some_and(is_same_repair) {
             self.head.repair = Some(Repair { at: now, found: found.to_owned() });

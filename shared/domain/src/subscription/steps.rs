@@ -152,10 +152,10 @@ impl Subscription {
                     self.retire(number, now);
                 }
                 // A booking that was sent is never abandoned: it is finished, then revoked.
-                ChargeState::Booking if charge.attempt.is_none() => {
-                    if !is_wanted || charge.is_too_near(now) {
-                        self.retire(number, now);
-                    }
+                ChargeState::Booking
+                    if charge.attempt.is_none() && (!is_wanted || charge.is_too_near(now)) =>
+                {
+                    self.retire(number, now);
                 }
                 ChargeState::Charging if is_idle && (!is_wanted || charge.period.end <= now) => {
                     self.retire(number, now);

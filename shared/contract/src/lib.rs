@@ -1,0 +1,4 @@
+//! The bodies of the public API. A name here is a promise to callers: add to them, never change
+//! them.
+
+pub mod responses;

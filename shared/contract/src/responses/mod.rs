@@ -1,0 +1,33 @@
+//! The masked views that responses, events and mail are built from. None of them can reach a
+//! refund account, a billing key or a customer's contacts.
+
+mod operations;
+mod payment;
+mod subscription;
+
+pub use operations::*;
+pub use payment::*;
+use serde::{Deserialize, Serialize};
+pub use subscription::*;
+use utoipa::ToSchema;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Page<T> {
+    pub items: Vec<T>,
+    /// Pass it as `cursor` for the next page. Only `null` means the end; a short page does not.
+    pub next_cursor: Option<String>,
+}
+
+/// What PortOne, or the way there, last reported.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct LastError {
+    pub code: String,
+    pub message: String,
+}
+
+impl From<&hanbeon_domain::gateway::GatewayError> for LastError {
+    fn from(error: &hanbeon_domain::gateway::GatewayError) -> Self {
+        Self { code: error.code.clone(), message: error.message.clone() }
+    }
+}

@@ -1,0 +1,57 @@
+use async_trait::async_trait;
+use hanbeon_domain::{
+    calendar::Period,
+    gateway::{
+        Answer, BillingKeyBooks, CancelOrder, Cancellation, ChargeOrder, PaymentBooks,
+        ScheduleBooks,
+    },
+    ids::{BillingKey, PaymentKey, ScheduleId},
+};
+use jiff::Timestamp;
+
+/// PortOne. The engine stops waiting by dropping the future, which does not stop the request.
+///
+/// A lookup answers `None` only when PortOne itself says that it knows no such thing.
+#[async_trait]
+pub trait Gateway: Send + Sync {
+    /// `Ok` is not yet a refund: the cancellation may be requested, or failed.
+    async fn cancel(&self, order: &CancelOrder) -> Answer<Cancellation>;
+
+    /// Returns when it was paid.
+    async fn charge(&self, order: &ChargeOrder) -> Answer<Timestamp>;
+
+    async fn book(&self, order: &ChargeOrder, time_to_pay: Timestamp) -> Answer<ScheduleId>;
+
+    /// Revoked already is `Ok`. It takes no idempotency key: a repeat can do no harm, and a
+    /// replayed error could.
+    async fn revoke(&self, schedule: &ScheduleId) -> Answer<()>;
+
+    async fn payment(&self, key: &PaymentKey) -> Answer<Option<PaymentBooks>>;
+
+    async fn payments(&self, search: &PaymentSearch) -> Answer<PaymentPage>;
+
+    async fn schedule(&self, id: &ScheduleId) -> Answer<Option<ScheduleBooks>>;
+
+    /// Every schedule on the key whose time is in `range`, in any status.
+    async fn schedules(&self, key: &BillingKey, range: Period) -> Answer<Vec<ScheduleBooks>>;
+
+    async fn billing_key(&self, key: &BillingKey) -> Answer<Option<BillingKeyBooks>>;
+}
+
+/// One page of the store's payments, by the time their status changed, oldest first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PaymentSearch {
+    pub changed: Period,
+    pub only_partly_cancelled: bool,
+    /// From 0.
+    pub page: u32,
+    pub size: u32,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct PaymentPage {
+    /// Without those that could not be understood, so that one of them blocks no other.
+    pub payments: Vec<PaymentBooks>,
+    /// PortOne sent as many as were asked for, so more may follow.
+    pub full: bool,
+}

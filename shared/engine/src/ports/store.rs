@@ -1,0 +1,158 @@
+use async_trait::async_trait;
+
+/// The most writes in one commit, and the most keys in one read.
+pub const MAX_BATCH: usize = 100;
+
+/// One table. It knows versions and ceilings, and no business rule.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// Consistent reads of distinct keys, in their order. Not a snapshot. A key that was left
+    /// unread is an error, never `None`.
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError>;
+
+    /// A consistent read of a whole partition, by sort key. It may show half of a commit.
+    async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError>;
+
+    /// The sum of the [`Write::Add`]s to a key; 0 if there were none.
+    async fn counter(&self, key: &Key) -> Result<i64, StoreError>;
+
+    /// All of the writes or none. A commit that holds a [`Write::Add`] is applied at most once
+    /// when it is repeated with its token within ten minutes.
+    async fn commit(&self, commit: &Commit) -> Result<(), CommitError>;
+
+    /// An index lags, so its entries only nominate. Fewer than `limit` means that no more follow.
+    async fn query(&self, query: &IndexQuery) -> Result<Vec<IndexEntry>, StoreError>;
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Key {
+    pub partition: String,
+    pub sort: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Item {
+    pub key: Key,
+    pub version: u64,
+    /// The format of `body`.
+    pub schema: u32,
+    /// The token of the commit that wrote it.
+    pub token: String,
+    /// On a head row: a digest of the other rows' versions, which gives a torn read away.
+    pub seal: Option<String>,
+    /// JSON.
+    pub body: String,
+    pub due: Option<IndexKey>,
+    pub list: Option<IndexKey>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct IndexKey {
+    pub group: String,
+    /// Unique to the item, so that it also serves as a cursor.
+    pub position: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Commit {
+    /// 32 hex digits, the same on every try.
+    pub token: String,
+    /// At most one for each key.
+    pub writes: Vec<Write>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Write {
+    Put {
+        item: Item,
+        expect: Expect,
+    },
+    Delete {
+        key: Key,
+        expect: Expect,
+    },
+    /// Writes nothing; the commit depends on it.
+    Check {
+        key: Key,
+        expect: Expect,
+    },
+    /// Fails if the counter would end above the ceiling. An absent counter is 0, and the caller
+    /// never passes a ceiling below `amount`.
+    Add {
+        key: Key,
+        amount: i64,
+        ceiling: Option<i64>,
+    },
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Expect {
+    Absent,
+    Version(u64),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Index {
+    Due,
+    List,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct IndexQuery {
+    pub index: Index,
+    pub group: String,
+    /// The lowest position, included. Never empty, and never above `until`.
+    pub from: String,
+    /// The highest position, included.
+    pub until: String,
+    pub newest_first: bool,
+    pub limit: usize,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub struct IndexEntry {
+    pub position: String,
+    pub key: Key,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum StoreError {
+    /// A conflict or a throttle. Nothing was done, and it says nothing about the data.
+    #[error("the table is busy: {0}")]
+    Busy(String),
+    /// Anything else. A commit may have been applied.
+    #[error("the table is unavailable: {0}")]
+    Unavailable(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum CommitError {
+    /// At least one condition did not hold, and this try wrote nothing.
+    #[error("a condition failed")]
+    Rejected(Vec<FailedCondition>),
+    #[error(transparent)]
+    Store(#[from] StoreError),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FailedCondition {
+    /// The write's position in the commit.
+    pub write: usize,
+    /// The token on the item that was found there, by which a retry knows its own first try.
+    pub found_token: Option<String>,
+}
+
+impl Write {
+    pub fn key(&self) -> &Key {
+        match self {
+            Self::Put { item, .. } => &item.key,
+            Self::Delete { key, .. } | Self::Check { key, .. } | Self::Add { key, .. } => key,
+        }
+    }
+}
+
+impl From<Option<u64>> for Expect {
+    fn from(version: Option<u64>) -> Self {
+        version.map_or(Self::Absent, Self::Version)
+    }
+}
