@@ -1,0 +1,16 @@
+//! A typed client for Hanbeon's two APIs, on the local stack or a deployed one.
+
+mod endpoint;
+mod error;
+mod exchange;
+mod requests;
+mod routes;
+mod signer;
+
+pub use endpoint::Endpoint;
+pub use error::{Error, Problem, Result};
+pub use exchange::Answer;
+pub use requests::*;
+pub use reqwest::Method;
+pub use routes::{Client, every_page};
+pub use signer::Signer;

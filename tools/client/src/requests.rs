@@ -1,0 +1,106 @@
+//! What the calls take. The API reads `null` as absent.
+
+use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
+use hanbeon_domain::{
+    gateway::{RefundAccount, Requester},
+    subscription::SubscriptionStatus,
+};
+use jiff::Timestamp;
+use serde::Serialize;
+
+/// The most rows that one page can hold.
+pub const MAX_LIMIT: usize = 1_000;
+
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Paging {
+    pub limit: Option<usize>,
+    pub cursor: Option<String>,
+    pub order: Option<Order>,
+}
+
+impl Paging {
+    pub fn newest(limit: usize) -> Self {
+        Self { limit: Some(limit), cursor: None, order: Some(Order::Desc) }
+    }
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum Order {
+    Asc,
+    Desc,
+}
+
+/// From `from` up to, but not including, `until`.
+#[derive(Debug, Clone, Copy, Default, Serialize)]
+pub struct TimeRange {
+    pub from: Option<Timestamp>,
+    pub until: Option<Timestamp>,
+}
+
+/// Who acts, and why.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Remark {
+    pub actor: Option<String>,
+    pub note: Option<String>,
+}
+
+/// Give exactly one of `payment_item_ids`, `all`, `items` and `amount`.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Refund {
+    pub payment_item_ids: Option<Vec<PaymentItemId>>,
+    pub all: Option<bool>,
+    pub items: Option<Vec<CancelledUnits>>,
+    pub amount: Option<i64>,
+    pub tax_free_amount: Option<i64>,
+    /// Identifies a refund of `items` or of an `amount`, for good.
+    #[serde(skip)]
+    pub idempotency_key: Option<String>,
+    pub reason: String,
+    pub deduction: Option<Deduction>,
+    pub requester: Option<Requester>,
+    pub refund_account: Option<RefundAccount>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub acknowledge: Vec<String>,
+    pub actor: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Serialize)]
+pub struct Deduction {
+    pub amount: i64,
+}
+
+/// How a person settles a refund that needs review.
+#[derive(Debug, Clone, Serialize)]
+#[serde(tag = "outcome", rename_all = "UPPERCASE", rename_all_fields = "camelCase")]
+pub enum Verdict {
+    Completed { cancellation_id: String },
+    Failed,
+}
+
+/// A subscription that another server has run so far.
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Adoption {
+    pub plan_id: String,
+    pub billing_key: String,
+    pub customer: Customer,
+    pub status: SubscriptionStatus,
+    pub anchor: Timestamp,
+    pub current_period_start: Timestamp,
+    pub current_period_end: Timestamp,
+    pub trial_ends_at: Option<Timestamp>,
+    pub schedule_id: Option<String>,
+    pub dry_run: bool,
+    pub actor: Option<String>,
+}
+
+#[derive(Clone, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Customer {
+    pub id: String,
+    pub name: String,
+    pub email: String,
+    pub phone_number: String,
+}

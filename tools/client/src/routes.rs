@@ -1,0 +1,235 @@
+use hanbeon_contract::responses::{
+    CancelLimitView, CancelView, DailyReport, Health, IncidentView, Movement, Page, PaymentSummary,
+    PaymentView, PeriodView, PlanView, SubscriptionSummary, SubscriptionView, WorkItem,
+};
+use hanbeon_domain::{
+    incident::IncidentStatus, payment::PaymentStatus, subscription::SubscriptionStatus,
+};
+use jiff::civil::Date;
+use reqwest::{Method, RequestBuilder};
+use serde::{Serialize, de::DeserializeOwned};
+use serde_json::{Value, json};
+
+use crate::{
+    Adoption, Answer, Endpoint, MAX_LIMIT, Paging, Refund, Remark, Result, Signer, TimeRange,
+    Verdict, exchange::exchange,
+};
+
+/// Its clones share their connections and credentials.
+#[derive(Clone)]
+pub struct Client {
+    shop: Endpoint,
+    operator: Endpoint,
+    signer: Option<Signer>,
+}
+
+/// Follows a list to its end, oldest first.
+pub async fn every_page<T, F>(mut page: impl FnMut(Paging) -> F) -> Result<Vec<T>>
+where
+    F: Future<Output = Result<Page<T>>>,
+{
+    let (mut items, mut cursor) = (Vec::new(), None);
+    loop {
+        let next = page(Paging { limit: Some(MAX_LIMIT), cursor, order: None }).await?;
+        items.extend(next.items);
+        cursor = next.next_cursor;
+        if cursor.is_none() {
+            return Ok(items);
+        }
+    }
+}
+
+#[derive(Serialize)]
+struct Remarked<'a, T> {
+    #[serde(flatten)]
+    body: T,
+    #[serde(flatten)]
+    remark: &'a Remark,
+}
+
+impl Client {
+    /// The local stack serves both APIs on one port, and checks no signature.
+    pub fn local(url: &str) -> Result<Self> {
+        let endpoint = Endpoint::new(url)?;
+        Ok(Self { shop: endpoint.clone(), operator: endpoint, signer: None })
+    }
+
+    pub fn deployed(shop_url: &str, operator_url: &str, signer: Signer) -> Result<Self> {
+        let (shop, operator) = (Endpoint::new(shop_url)?, Endpoint::new(operator_url)?);
+        Ok(Self { shop, operator, signer: Some(signer) })
+    }
+
+    pub fn is_local(&self) -> bool {
+        self.signer.is_none()
+    }
+
+    /// Any route of the local stack, such as `/dev/clock`. Ids in `path` may not hold a slash.
+    pub async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
+        let segments: Vec<_> = path.trim_start_matches('/').split('/').collect();
+        let request = self.shop.request(method, &segments)?;
+        self.record(body.into_iter().fold(request, RequestBuilder::json)).await
+    }
+
+    async fn answer<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<Answer<T>> {
+        exchange(request, self.signer.as_ref()).await
+    }
+
+    async fn record<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
+        Ok(self.answer(request).await?.record)
+    }
+}
+
+/// The shop's API.
+impl Client {
+    pub async fn payment(&self, key: &str) -> Result<PaymentView> {
+        self.record(self.shop.request(Method::GET, &["v1", "payments", key])?).await
+    }
+
+    /// A refund that FAILED is a [`crate::Problem`] with the record under `cancel`.
+    pub async fn refund(&self, key: &str, refund: &Refund) -> Result<Answer<CancelView>> {
+        let mut request = self.shop.request(Method::POST, &["v1", "payments", key, "cancels"])?;
+        if let Some(key) = &refund.idempotency_key {
+            request = request.header("idempotency-key", key);
+        }
+        self.answer(request.json(refund)).await
+    }
+
+    pub async fn plan(&self, id: &str) -> Result<PlanView> {
+        self.record(self.shop.request(Method::GET, &["v1", "plans", id])?).await
+    }
+
+    pub async fn subscription(&self, id: &str) -> Result<SubscriptionView> {
+        self.record(self.shop.request(Method::GET, &["v1", "subscriptions", id])?).await
+    }
+
+    pub async fn periods(&self, id: &str, paging: Paging) -> Result<Page<PeriodView>> {
+        let request = self.shop.request(Method::GET, &["v1", "subscriptions", id, "periods"])?;
+        self.record(request.query(&paging)).await
+    }
+
+    pub async fn import(&self, id: &str, adoption: &Adoption) -> Result<Answer<SubscriptionView>> {
+        let request = self.shop.request(Method::POST, &["v1", "subscriptions", id, "import"])?;
+        self.answer(request.json(adoption)).await
+    }
+}
+
+/// The operators' API.
+impl Client {
+    pub async fn health(&self) -> Result<Health> {
+        self.record(self.operator.request(Method::GET, &["v1", "health"])?).await
+    }
+
+    pub async fn payments(
+        &self,
+        status: Option<PaymentStatus>,
+        range: TimeRange,
+        paging: Paging,
+    ) -> Result<Page<PaymentSummary>> {
+        self.list("payments", ("status", status), range, paging).await
+    }
+
+    pub async fn subscriptions(
+        &self,
+        status: Option<SubscriptionStatus>,
+        range: TimeRange,
+        paging: Paging,
+    ) -> Result<Page<SubscriptionSummary>> {
+        self.list("subscriptions", ("status", status), range, paging).await
+    }
+
+    pub async fn incidents(
+        &self,
+        status: Option<IncidentStatus>,
+        range: TimeRange,
+        paging: Paging,
+    ) -> Result<Page<IncidentView>> {
+        self.list("incidents", ("status", status), range, paging).await
+    }
+
+    pub async fn movements(
+        &self,
+        merchant: Option<&str>,
+        range: TimeRange,
+        paging: Paging,
+    ) -> Result<Page<Movement>> {
+        self.list("movements", ("merchantId", merchant), range, paging).await
+    }
+
+    pub async fn work(&self, paging: Paging) -> Result<Page<WorkItem>> {
+        self.record(self.operator.request(Method::GET, &["v1", "work"])?.query(&paging)).await
+    }
+
+    /// For today if no date is given.
+    pub async fn daily_report(&self, date: Option<Date>) -> Result<DailyReport> {
+        let request = self.operator.request(Method::GET, &["v1", "reports", "daily"])?;
+        self.record(request.query(&[("date", date)])).await
+    }
+
+    pub async fn limit(&self, merchant: &str, currency: Option<&str>) -> Result<CancelLimitView> {
+        let request = self.limit_request(Method::GET, merchant)?;
+        self.record(request.query(&[("currency", currency)])).await
+    }
+
+    /// `None` puts the stack's default back.
+    pub async fn set_limit(
+        &self,
+        merchant: &str,
+        currency: Option<&str>,
+        daily_limit: Option<i64>,
+        remark: &Remark,
+    ) -> Result<CancelLimitView> {
+        let body = json!({"dailyLimit": daily_limit, "currency": currency});
+        let request = self.limit_request(Method::PUT, merchant)?;
+        self.record(request.json(&Remarked { body, remark })).await
+    }
+
+    pub async fn resolve_incident(&self, id: &str, remark: &Remark) -> Result<IncidentView> {
+        Ok(self.act(&["v1", "incidents", id, "resolve"], remark).await?.record)
+    }
+
+    pub async fn resolve_refund(
+        &self,
+        key: &str,
+        cancel_request: &str,
+        verdict: &Verdict,
+        remark: &Remark,
+    ) -> Result<CancelView> {
+        let path = ["v1", "payments", key, "cancels", cancel_request, "resolve"];
+        Ok(self.act(&path, &Remarked { body: verdict, remark }).await?.record)
+    }
+
+    pub async fn sync_payment(&self, key: &str, remark: &Remark) -> Result<PaymentView> {
+        Ok(self.act(&["v1", "payments", key, "sync"], remark).await?.record)
+    }
+
+    pub async fn sync_subscription(
+        &self,
+        id: &str,
+        remark: &Remark,
+    ) -> Result<Answer<SubscriptionView>> {
+        self.act(&["v1", "subscriptions", id, "sync"], remark).await
+    }
+
+    async fn list<T: DeserializeOwned>(
+        &self,
+        name: &str,
+        filter: (&str, Option<impl Serialize>),
+        range: TimeRange,
+        paging: Paging,
+    ) -> Result<Page<T>> {
+        let request = self.operator.request(Method::GET, &["v1", name])?;
+        self.record(request.query(&[filter]).query(&range).query(&paging)).await
+    }
+
+    async fn act<T: DeserializeOwned>(
+        &self,
+        path: &[&str],
+        body: &impl Serialize,
+    ) -> Result<Answer<T>> {
+        self.answer(self.operator.request(Method::POST, path)?.json(body)).await
+    }
+
+    fn limit_request(&self, method: Method, merchant: &str) -> Result<RequestBuilder> {
+        self.operator.request(method, &["v1", "merchants", merchant, "cancel-limit"])
+    }
+}
