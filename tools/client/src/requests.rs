@@ -90,7 +90,6 @@ pub struct Adoption {
     pub anchor: Timestamp,
     pub current_period_start: Timestamp,
     pub current_period_end: Timestamp,
-    pub trial_ends_at: Option<Timestamp>,
     pub schedule_id: Option<String>,
     pub dry_run: bool,
     pub actor: Option<String>,

@@ -170,12 +170,11 @@ impl Client {
         self.record(request.query(&[("currency", currency)])).await
     }
 
-    /// `None` puts the stack's default back.
     pub async fn set_limit(
         &self,
         merchant: &str,
         currency: Option<&str>,
-        daily_limit: Option<i64>,
+        daily_limit: i64,
         remark: &Remark,
     ) -> Result<CancelLimitView> {
         let body = json!({"dailyLimit": daily_limit, "currency": currency});
