@@ -464,9 +464,6 @@ Resources:
         ListPayments:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/payments"}
-        GetPayment:
-          Type: HttpApi
-          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/payments/{paymentKey}"}
         SyncPayment:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: POST, Path: "/v1/payments/{paymentKey}/sync"}
@@ -476,12 +473,6 @@ Resources:
         ListSubscriptions:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/subscriptions"}
-        GetSubscription:
-          Type: HttpApi
-          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/subscriptions/{id}"}
-        ListPeriods:
-          Type: HttpApi
-          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/subscriptions/{id}/periods"}
         SyncSubscription:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: POST, Path: "/v1/subscriptions/{id}/sync"}

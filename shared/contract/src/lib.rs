@@ -1,4 +1,8 @@
 //! The bodies of the public API. A name here is a promise to callers: add to them, never change
 //! them.
 
+mod problem;
+pub mod requests;
 pub mod responses;
+
+pub use problem::Problem;

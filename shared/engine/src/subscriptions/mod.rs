@@ -50,6 +50,9 @@ impl Engine {
         let charges = self.load_subscription(id, deadline).await?.record.charges;
         let mut periods: Vec<_> = charges.iter().filter_map(PeriodView::new).collect();
         periods.sort_by_key(|period| period.start);
+        if paging.newest_first {
+            periods.reverse();
+        }
         let mut rest = periods.into_iter().skip(skipped);
         let items: Vec<_> = rest.by_ref().take(paging.limit).collect();
         Ok(Page { next_cursor: rest.next().map(|_| (skipped + items.len()).to_string()), items })

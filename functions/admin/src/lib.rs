@@ -1,0 +1,23 @@
+//! The routes for operators. They are on an API of their own, so that a shop's role cannot raise
+//! its own limit.
+
+mod limits;
+mod lists;
+mod repairs;
+mod reports;
+
+hanbeon_http::routes![
+    limits::set_cancel_limit,
+    limits::get_cancel_limit,
+    lists::list_payments,
+    lists::list_subscriptions,
+    lists::list_incidents,
+    lists::list_work,
+    lists::list_movements,
+    repairs::sync_payment,
+    repairs::sync_subscription,
+    repairs::resolve_cancel,
+    repairs::resolve_incident,
+    reports::get_daily_report,
+    reports::get_health,
+];

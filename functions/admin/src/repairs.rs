@@ -1,0 +1,89 @@
+use axum::Json;
+use hanbeon_contract::{
+    requests::{ResolveCancelBody, ResolveIncidentBody, SyncBody, Text, author},
+    responses::{CancelView, IncidentView, PaymentView, SubscriptionView},
+};
+use hanbeon_http::{Body, Call, Result};
+
+/// Sync a payment
+///
+/// Reads PortOne's books now, and advances what is open.
+#[utoipa::path(
+    post,
+    path = "/v1/payments/{paymentKey}/sync",
+    request_body = Option<SyncBody>,
+    responses(
+        (status = 200, description = "The entry as it is now.", body = PaymentView),
+        (status = 404, description = "`PAYMENT_NOT_FOUND`."),
+    ),
+)]
+pub async fn sync_payment(call: Call, Body(body): Body<SyncBody>) -> Result<Json<PaymentView>> {
+    let author = author(call.caller(), body.actor);
+    let why = (body.note.as_ref().map(Text::as_str), &author);
+    Ok(Json(call.engine.sync_payment(&call.path("paymentKey")?, why, call.deadline).await?))
+}
+
+/// Sync a subscription
+///
+/// Reads PortOne's books now, and advances what is open.
+#[utoipa::path(
+    post,
+    path = "/v1/subscriptions/{id}/sync",
+    request_body = Option<SyncBody>,
+    responses(
+        (status = 200, description = "The subscription as it is now.", body = SubscriptionView),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+    ),
+)]
+pub async fn sync_subscription(
+    call: Call,
+    Body(body): Body<SyncBody>,
+) -> Result<Json<SubscriptionView>> {
+    let author = author(call.caller(), body.actor);
+    let why = (body.note.as_ref().map(Text::as_str), &author);
+    Ok(Json(call.engine.sync_subscription(&call.path("id")?, why, call.deadline).await?))
+}
+
+/// Settle a cancel request that needs review
+///
+/// Says whether a cancellation at PortOne is this refund. The payment's queue then goes on.
+#[utoipa::path(
+    post,
+    path = "/v1/payments/{paymentKey}/cancels/{id}/resolve",
+    request_body = ResolveCancelBody,
+    responses(
+        (status = 200, description = "The settled request.", body = CancelView),
+        (status = 404, description = "`PAYMENT_NOT_FOUND` or `CANCEL_NOT_FOUND`."),
+        (status = 409, description = "`NOT_IN_REVIEW`."),
+        (status = 422, description = "`UNKNOWN_CANCELLATION`."),
+    ),
+)]
+pub async fn resolve_cancel(
+    call: Call,
+    Body(body): Body<ResolveCancelBody>,
+) -> Result<Json<CancelView>> {
+    let (payment, id) = (call.path("paymentKey")?, call.path("id")?);
+    let (resolution, author) = (body.resolution()?, author(call.caller(), body.actor));
+    let why = (body.note.as_str(), &author);
+    Ok(Json(call.engine.resolve_cancel(&payment, &id, &resolution, why, call.deadline).await?))
+}
+
+/// Close an incident
+///
+/// It is not mailed again, unless its cause goes away and comes back.
+#[utoipa::path(
+    post,
+    path = "/v1/incidents/{id}/resolve",
+    request_body = ResolveIncidentBody,
+    responses(
+        (status = 200, description = "The closed incident.", body = IncidentView),
+        (status = 404, description = "`INCIDENT_NOT_FOUND`."),
+    ),
+)]
+pub async fn resolve_incident(
+    call: Call,
+    Body(body): Body<ResolveIncidentBody>,
+) -> Result<Json<IncidentView>> {
+    let (id, author) = (call.path("id")?, author(call.caller(), body.actor));
+    Ok(Json(call.engine.resolve_incident(&id, body.note.as_str(), &author, call.deadline).await?))
+}

@@ -1,0 +1,117 @@
+use hanbeon_contract::{
+    requests::{
+        BillingKeyBody, CancelSubscriptionBody, ChangePlanBody, Instruction, RecoverBody,
+        ResumeBody,
+    },
+    responses::SubscriptionView,
+};
+use hanbeon_http::{Answer, Body, Call, Result};
+
+/// Change the plan
+///
+/// An upgrade is charged for the time left, and takes effect once that is paid. A downgrade, or
+/// another interval, takes effect at the period's end.
+#[utoipa::path(
+    post,
+    path = "/v1/subscriptions/{id}/change-plan",
+    request_body = ChangePlanBody,
+    responses(
+        (status = 200, description = "Changed, scheduled or previewed.", body = SubscriptionView),
+        (status = 202, description = "The charge or the booking is still open.", body = SubscriptionView),
+        (status = 402, description = "`PAYMENT_DECLINED`; the plan stays as it was."),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+        (status = 409, description = "`CHARGE_IN_PROGRESS`, `WRONG_STATUS` or `VERSION_CONFLICT`."),
+        (status = 422, description = "`UNKNOWN_PLAN` or `CURRENCY_MISMATCH`."),
+    ),
+)]
+pub async fn change_plan(call: Call, Body(body): Body<ChangePlanBody>) -> Result<Answer> {
+    let id = call.path("id")?;
+    if body.preview == Some(true) {
+        let preview = call.engine.preview_plan(&id, &body.plan_id, call.deadline).await?;
+        return Ok(Answer::stored(false, &preview));
+    }
+    let plan = call.engine.plan_to_subscribe(&body.plan_id, call.deadline).await?;
+    carry_out(&call, body.into_instruction(plan, call.caller())).await
+}
+
+/// Pay a PAST_DUE subscription now
+///
+/// It keeps its anchor, and only the running period is charged.
+#[utoipa::path(
+    post,
+    path = "/v1/subscriptions/{id}/recover",
+    request_body = Option<RecoverBody>,
+    responses(
+        (status = 200, description = "It is paid up.", body = SubscriptionView),
+        (status = 202, description = "The charge or the booking is still open.", body = SubscriptionView),
+        (status = 402, description = "`PAYMENT_DECLINED`, with the record under `subscription`."),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+        (status = 409, description = "`CHARGE_IN_PROGRESS`, `WRONG_STATUS` or `VERSION_CONFLICT`."),
+        (status = 422, description = "`BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED` or `WRONG_CHANNEL`."),
+    ),
+)]
+pub async fn recover_subscription(call: Call, Body(body): Body<RecoverBody>) -> Result<Answer> {
+    carry_out(&call, body.into_instruction(call.caller())).await
+}
+
+/// Change the card
+///
+/// The renewal is revoked, and booked again on the new card.
+#[utoipa::path(
+    put,
+    path = "/v1/subscriptions/{id}/billing-key",
+    request_body = BillingKeyBody,
+    responses(
+        (status = 200, description = "Changed.", body = SubscriptionView),
+        (status = 202, description = "Changed; the rebooking is still open.", body = SubscriptionView),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+        (status = 409, description = "`CHARGE_IN_PROGRESS`, `WRONG_STATUS` or `VERSION_CONFLICT`."),
+        (status = 422, description = "`BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED` or `WRONG_CHANNEL`."),
+    ),
+)]
+pub async fn change_billing_key(call: Call, Body(body): Body<BillingKeyBody>) -> Result<Answer> {
+    carry_out(&call, body.into_instruction(call.caller())).await
+}
+
+/// Cancel a subscription
+///
+/// Now or at the period's end, even while a charge is open. What was owed is not refunded.
+#[utoipa::path(
+    post,
+    path = "/v1/subscriptions/{id}/cancel",
+    request_body = CancelSubscriptionBody,
+    responses(
+        (status = 200, description = "Stored, and the renewal revoked.", body = SubscriptionView),
+        (status = 202, description = "Stored; a revoke or a charge is still open.", body = SubscriptionView),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+        (status = 409, description = "`VERSION_CONFLICT`."),
+    ),
+)]
+pub async fn cancel_subscription(
+    call: Call,
+    Body(body): Body<CancelSubscriptionBody>,
+) -> Result<Answer> {
+    carry_out(&call, body.into_instruction(call.caller())).await
+}
+
+/// Take back a cancel at the period's end
+#[utoipa::path(
+    post,
+    path = "/v1/subscriptions/{id}/resume",
+    request_body = Option<ResumeBody>,
+    responses(
+        (status = 200, description = "It will renew.", body = SubscriptionView),
+        (status = 202, description = "Resumed; the booking is still open.", body = SubscriptionView),
+        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
+        (status = 409, description = "`WRONG_STATUS` once the period has ended, or `VERSION_CONFLICT`."),
+    ),
+)]
+pub async fn resume_subscription(call: Call, Body(body): Body<ResumeBody>) -> Result<Answer> {
+    carry_out(&call, body.into_instruction(call.caller())).await
+}
+
+async fn carry_out(call: &Call, instruction: Instruction) -> Result<Answer> {
+    let (id, Instruction { command, expected_version, author }) = (call.path("id")?, instruction);
+    let outcome = call.engine.command(&id, &command, expected_version, &author, call.deadline);
+    Ok(Answer::subscription(outcome.await?))
+}

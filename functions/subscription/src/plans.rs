@@ -1,0 +1,36 @@
+use axum::Json;
+use hanbeon_contract::{requests::PlanBody, responses::PlanView};
+use hanbeon_http::{Answer, Body, Call, Result};
+
+/// Create a plan
+///
+/// Its name can be changed later; its amount, currency and interval cannot.
+#[utoipa::path(
+    put,
+    path = "/v1/plans/{planId}",
+    request_body = PlanBody,
+    responses(
+        (status = 201, description = "Created.", body = PlanView),
+        (status = 200, description = "Repeated or renamed.", body = PlanView),
+        (status = 409, description = "`PLAN_ALREADY_EXISTS`, with another price or interval."),
+    ),
+)]
+pub async fn put_plan(call: Call, Body(body): Body<PlanBody>) -> Result<Answer> {
+    let plan = body.into_plan(call.path("planId")?);
+    let is_new = call.engine.put_plan(&plan, call.deadline).await?;
+    Ok(Answer::stored(is_new, &PlanView::from(&plan)))
+}
+
+/// Read a plan
+#[utoipa::path(
+    get,
+    path = "/v1/plans/{planId}",
+    responses(
+        (status = 200, description = "The plan.", body = PlanView),
+        (status = 404, description = "`PLAN_NOT_FOUND`."),
+    ),
+)]
+pub async fn get_plan(call: Call) -> Result<Json<PlanView>> {
+    let plan = call.engine.plan(&call.path("planId")?, call.deadline).await?;
+    Ok(Json(PlanView::from(&plan)))
+}

@@ -1,0 +1,58 @@
+//! The sweeper's two triggers: the schedule, which makes all work certain, and the table's stream,
+//! which makes messages prompt. Neither ever fails, since the next sweep is the retry.
+
+use std::{sync::Arc, time::Duration};
+
+use hanbeon_adapters::{Metric, Metrics};
+use hanbeon_contract::responses::SweepReport;
+use hanbeon_engine::{Deadline, Engine, ports::EventBus};
+use jiff::SignedDuration;
+use serde_json::Value;
+
+/// Kept back for the commits that are under way when the deadline comes.
+const MARGIN: Duration = Duration::from_secs(4);
+/// No Lambda function runs longer.
+const LONGEST_RUN: Duration = Duration::from_mins(15);
+
+pub struct Sweeper {
+    pub engine: Arc<Engine>,
+    pub bus: Arc<dyn EventBus>,
+    pub metrics: Metrics,
+}
+
+impl Sweeper {
+    /// Any event that is not the stream's starts a sweep, so one can be run by hand.
+    pub async fn handle(&self, event: &Value, time_left: Duration) -> SweepReport {
+        let usable = time_left.saturating_sub(MARGIN).min(LONGEST_RUN);
+        let deadline =
+            self.engine.deadline_in(SignedDuration::try_from(usable).unwrap_or_default());
+        match event["Records"].as_array() {
+            Some(records) => self.deliver(records, deadline).await,
+            None => self.sweep(deadline).await,
+        }
+    }
+
+    async fn sweep(&self, deadline: Deadline) -> SweepReport {
+        let report = self.engine.sweep(self.bus.as_ref(), deadline).await;
+        let values = [
+            (Metric::Sweeps, 1),
+            (Metric::OldestDueSeconds, report.oldest_due_seconds.try_into().unwrap_or(0)),
+            (Metric::Advanced, report.advanced as u64),
+            (Metric::Delivered, report.delivered as u64),
+            (Metric::Errors, report.errors as u64),
+        ];
+        self.metrics.emit(self.engine.now(), &values);
+        let SweepReport { advanced, reconciled, delivered, errors, cut_short, .. } = report;
+        tracing::info!(advanced, reconciled, delivered, errors, cutShort = cut_short, "swept");
+        report
+    }
+
+    /// Does not count as a sweep, or a busy stream would hide a schedule that has stopped.
+    async fn deliver(&self, records: &[Value], deadline: Deadline) -> SweepReport {
+        let keys = records.iter().filter_map(|it| it["dynamodb"]["Keys"]["pk"]["S"].as_str());
+        let partitions = keys.map(str::to_owned).collect();
+        let delivered = self.engine.deliver_new(partitions, self.bus.as_ref(), deadline).await;
+        self.metrics.emit(self.engine.now(), &[(Metric::Delivered, delivered as u64)]);
+        SweepReport { delivered, ..SweepReport::default() }
+    }
+}

@@ -1,0 +1,268 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use hanbeon_domain::{
+    gateway::{PromotionOption, RefundAccount, Requester},
+    history::Author,
+    ids::{InvalidId, ItemId, MerchantId},
+    money::{Currency, Taxed},
+    payment::{CancelRequest, Line, MAX_LINES, MAX_QUANTITY, Registration, Target},
+    refusal::{Refusal, RefusalCode},
+};
+use serde::Deserialize;
+use utoipa::ToSchema;
+
+use super::{Amount, Label, Text, TextLine, author, within};
+use crate::responses::PaymentItemId;
+
+const MAX_KEY_BYTES: usize = 256;
+const MAX_DOUBTS: usize = 1_000;
+const MAX_DOUBT_ID_BYTES: usize = 200;
+
+/// What was bought. The lines must add up to what PortOne shows as paid.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RegisterBody {
+    /// Whose daily limit its refunds count against.
+    #[schema(value_type = Option<String>, default = "default")]
+    merchant_id: Option<MerchantId>,
+    #[schema(value_type = Option<String>, default = "KRW")]
+    currency: Option<Currency>,
+    #[schema(min_items = 1, max_items = 500)]
+    items: Vec<LineBody>,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct LineBody {
+    #[schema(value_type = PaymentItemId)]
+    payment_item_id: Item,
+    /// Of the whole line, net of coupons and points.
+    amount: Amount,
+    tax_free_amount: Option<Amount>,
+    #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000, default = 1)]
+    quantity: Option<Quantity>,
+    name: Option<Label>,
+}
+
+/// Holds exactly one of `paymentItemIds`, `all`, `items` and `amount`.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct CancelBody {
+    /// Whole lines. It is a set: order and repeats do not count.
+    #[schema(value_type = Option<Vec<PaymentItemId>>)]
+    payment_item_ids: Option<Vec<Item>>,
+    /// `true` refunds all that is left.
+    all: Option<bool>,
+    /// Some units of some lines. Needs an `Idempotency-Key`.
+    items: Option<Vec<UnitsBody>>,
+    /// Needs an `Idempotency-Key`.
+    amount: Option<Amount>,
+    /// The share of `amount` that is tax-free; required if the payment is partly so.
+    tax_free_amount: Option<Amount>,
+    deduction: Option<DeductionBody>,
+    reason: Text,
+    requester: Option<Requester>,
+    refund_account: Option<RefundAccountBody>,
+    promotion_discount_retain_option: Option<PromotionOption>,
+    /// The ids of the `doubts` that a `POSSIBLE_DUPLICATE` listed.
+    acknowledge: Option<Vec<String>>,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct UnitsBody {
+    #[schema(value_type = PaymentItemId)]
+    payment_item_id: Item,
+    #[schema(value_type = i64, minimum = 1, maximum = 1_000_000)]
+    quantity: Quantity,
+}
+
+/// Kept back from a refund of items, for return shipping or a coupon.
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
+struct DeductionBody {
+    amount: Amount,
+}
+
+/// Where a refund goes that cannot go back the way it came, as for a virtual account.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct RefundAccountBody {
+    /// PortOne's name for it, such as `SHINHAN`.
+    bank: TextLine,
+    number: TextLine,
+    holder_name: TextLine,
+    holder_phone_number: Option<TextLine>,
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "i64")]
+struct Quantity(i64);
+
+impl TryFrom<i64> for Quantity {
+    type Error = String;
+
+    fn try_from(quantity: i64) -> Result<Self, String> {
+        within(quantity, 1..=MAX_QUANTITY).map(Self)
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(try_from = "Spelling")]
+struct Item(ItemId);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "must be an integer of at most 64 bits, or a string")]
+enum Spelling {
+    Signed(i64),
+    Unsigned(u64),
+    Text(String),
+}
+
+impl TryFrom<Spelling> for Item {
+    type Error = InvalidId;
+
+    fn try_from(spelling: Spelling) -> Result<Self, InvalidId> {
+        let text = match spelling {
+            Spelling::Signed(id) => id.to_string(),
+            Spelling::Unsigned(id) => id.to_string(),
+            Spelling::Text(id) => id,
+        };
+        text.parse().map(Self)
+    }
+}
+
+impl RegisterBody {
+    pub fn into_registration(self, caller: String) -> Result<(Registration, Author), Refusal> {
+        let line = |(index, item): (usize, LineBody)| {
+            let field = format!("items[{index}].taxFreeAmount");
+            let tax_free = tax_free_share(&field, item.tax_free_amount, item.amount)?;
+            Ok(Line {
+                id: item.payment_item_id.0,
+                amount: Taxed { total: item.amount.0, tax_free: tax_free.unwrap_or(0) },
+                quantity: item.quantity.map_or(1, |quantity| quantity.0),
+                name: item.name.map(|name| name.0),
+            })
+        };
+        let lines = self.items.into_iter().enumerate().map(line).collect::<Result<_, Refusal>>()?;
+        let merchant = self.merchant_id.unwrap_or_default();
+        let currency = self.currency.unwrap_or_else(Currency::krw);
+        Ok((Registration::new(merchant, currency, lines)?, author(caller, self.actor)))
+    }
+}
+
+impl CancelBody {
+    /// `key` is the `Idempotency-Key` header.
+    pub fn into_request(
+        mut self,
+        key: Option<&[u8]>,
+        caller: String,
+    ) -> Result<CancelRequest, Refusal> {
+        Ok(CancelRequest {
+            target: self.take_target(key)?,
+            reason: self.reason.0,
+            requester: self.requester,
+            promotion: self.promotion_discount_retain_option,
+            account: self.refund_account.map(RefundAccount::from),
+            acknowledge: doubt_ids(self.acknowledge.unwrap_or_default())?,
+            author: author(caller, self.actor),
+        })
+    }
+
+    fn take_target(&mut self, key: Option<&[u8]>) -> Result<Target, Refusal> {
+        let deduction = self.deduction.as_ref().map_or(0, |deduction| deduction.amount.0);
+        let target = match (self.payment_item_ids.take(), self.all, self.items.take(), self.amount)
+        {
+            (Some(ids), None, None, None) => Target::Lines { ids: whole_lines(ids)?, deduction },
+            (None, Some(true), None, None) => Target::All,
+            (_, Some(false), ..) => return Err(Refusal::invalid("all", "must be true, or absent")),
+            (None, None, Some(items), None) => {
+                Target::Units { units: units(items)?, key: idempotency_key(key)?, deduction }
+            }
+            (None, None, None, Some(amount)) => Target::Amount {
+                tax_free: tax_free_share("taxFreeAmount", self.tax_free_amount, amount)?,
+                key: idempotency_key(key)?,
+                amount: amount.0,
+            },
+            _ => {
+                let problem = "must hold exactly one of paymentItemIds, all, items and amount";
+                return Err(Refusal::invalid("body", problem));
+            }
+        };
+        if self.tax_free_amount.is_some() && self.amount.is_none() {
+            return Err(Refusal::invalid("taxFreeAmount", "goes only with amount"));
+        }
+        if self.deduction.is_some() && matches!(target, Target::All | Target::Amount { .. }) {
+            return Err(Refusal::invalid("deduction", "goes only with paymentItemIds or items"));
+        }
+        Ok(target)
+    }
+}
+
+impl From<RefundAccountBody> for RefundAccount {
+    fn from(account: RefundAccountBody) -> Self {
+        Self {
+            bank: account.bank.0.to_ascii_uppercase(),
+            number: account.number.0,
+            holder_name: account.holder_name.0,
+            holder_phone_number: account.holder_phone_number.map(|number| number.0),
+        }
+    }
+}
+
+fn tax_free_share(field: &str, share: Option<Amount>, of: Amount) -> Result<Option<i64>, Refusal> {
+    match share {
+        Some(share) if share.0 > of.0 => Err(Refusal::invalid(field, "must be at most amount")),
+        share => Ok(share.map(|share| share.0)),
+    }
+}
+
+fn require_some_lines(field: &str, count: usize) -> Result<(), Refusal> {
+    let problem = || Refusal::invalid(field, format!("must hold 1 to {MAX_LINES} items"));
+    (1..=MAX_LINES).contains(&count).then_some(()).ok_or_else(problem)
+}
+
+fn whole_lines(ids: Vec<Item>) -> Result<BTreeSet<ItemId>, Refusal> {
+    let ids: BTreeSet<_> = ids.into_iter().map(|id| id.0).collect();
+    require_some_lines("paymentItemIds", ids.len()).map(|()| ids)
+}
+
+/// An item that is named twice could mean the sum or a repeat.
+fn units(items: Vec<UnitsBody>) -> Result<BTreeMap<ItemId, i64>, Refusal> {
+    require_some_lines("items", items.len())?;
+    let mut units = BTreeMap::new();
+    for (index, item) in items.into_iter().enumerate() {
+        if units.insert(item.payment_item_id.0, item.quantity.0).is_some() {
+            let field = format!("items[{index}].paymentItemId");
+            return Err(Refusal::invalid(&field, "appears twice; give one quantity for each item"));
+        }
+    }
+    Ok(units)
+}
+
+fn doubt_ids(ids: Vec<String>) -> Result<BTreeSet<String>, Refusal> {
+    if ids.len() > MAX_DOUBTS {
+        return Err(Refusal::invalid("acknowledge", format!("must hold at most {MAX_DOUBTS} ids")));
+    }
+    if let Some(index) = ids.iter().position(|id| id.len() > MAX_DOUBT_ID_BYTES) {
+        let problem = format!("must be at most {MAX_DOUBT_ID_BYTES} bytes");
+        return Err(Refusal::invalid(&format!("acknowledge[{index}]"), problem));
+    }
+    Ok(ids.into_iter().collect())
+}
+
+/// The header's standard form is quoted and most clients send it bare, so both are one key.
+fn idempotency_key(header: Option<&[u8]>) -> Result<String, Refusal> {
+    let invalid = || {
+        Refusal::invalid("Idempotency-Key", format!("must be 1 to {MAX_KEY_BYTES} bytes of UTF-8"))
+    };
+    let sent = str::from_utf8(header.unwrap_or_default()).map_err(|_| invalid())?.trim();
+    let key = sent.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(sent).trim();
+    if key.is_empty() {
+        let detail = "Idempotency-Key: a refund of units or of an amount needs this header";
+        return Err(RefusalCode::IdempotencyKeyRequired.because(detail));
+    }
+    (key.len() <= MAX_KEY_BYTES).then(|| key.to_owned()).ok_or_else(invalid)
+}
