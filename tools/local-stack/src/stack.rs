@@ -1,0 +1,242 @@
+//! Puts the local stack together.
+
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result};
+use axum::{Router, middleware};
+use hanbeon_adapters::{Adapters, LocalEndpoints, process_env};
+use hanbeon_contract::responses::SweepReport;
+use hanbeon_engine::{
+    Engine,
+    ports::{Clock, EventBus},
+};
+use jiff::{SignedDuration, Timestamp};
+use portone_sim::{PortOne, Simulator};
+use tokio::sync::Mutex;
+
+use crate::{
+    Servers, Sink, TestClock,
+    data::Data,
+    invocations::{Invocations, invoke},
+    routes,
+    servers::listen,
+};
+
+const SIMULATOR_FILE: &str = "portone.json";
+/// The sweeper's timeout in the template, less its margin.
+const SWEEP_TIME: SignedDuration = SignedDuration::from_secs(51);
+/// Far oftener than the deployed minute, since it also stands in for the table's stream.
+const SWEEP_PAUSE: Duration = Duration::from_secs(2);
+const WEBHOOK_PAUSE: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Clone)]
+pub struct Options {
+    /// 0 picks a free one.
+    pub port: u16,
+    pub data: Option<PathBuf>,
+    pub dynamodb_url: Option<String>,
+    pub now: Option<Timestamp>,
+    pub auto_sweep: bool,
+    /// Whether the simulator's webhooks reach `/webhook` unasked.
+    pub auto_webhooks: bool,
+    /// The variables; `None` reads the process's.
+    pub settings: Option<BTreeMap<String, String>>,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            port: 0,
+            data: None,
+            dynamodb_url: None,
+            now: None,
+            auto_sweep: true,
+            auto_webhooks: true,
+            settings: None,
+        }
+    }
+}
+
+impl Options {
+    /// Nothing happens unasked, and no variable of the process is read.
+    pub fn manual() -> Self {
+        let settings = Some(BTreeMap::new());
+        Self { auto_sweep: false, auto_webhooks: false, settings, ..Self::default() }
+    }
+
+    fn setting(&self, name: &str) -> Option<String> {
+        let given = match &self.settings {
+            Some(settings) => settings.get(name).cloned(),
+            None => process_env(name),
+        };
+        let simulator = portone_sim::Config::default();
+        given.or(match name {
+            "TABLE_NAME" | "EVENT_BUS_NAME" => Some("hanbeon".to_owned()),
+            "PORTONE_STORE_ID" => Some(simulator.store_id),
+            "PORTONE_API_SECRET" => Some(simulator.api_secret),
+            "PORTONE_WEBHOOK_SECRETS" => Some(simulator.webhook_secrets.join(",")),
+            "ALERT_FROM" => Some("hanbeon@example.com".to_owned()),
+            "ALERT_TO" => Some("admin@example.com".to_owned()),
+            _ => None,
+        })
+    }
+}
+
+/// Dropping it stops every server.
+pub struct Stack {
+    /// `http://127.0.0.1:PORT`.
+    pub url: String,
+    pub engine: Arc<Engine>,
+    /// `None` when `PORTONE_API_URL` points elsewhere.
+    pub simulator: Option<Simulator>,
+    pub portone_url: String,
+    pub sink_url: String,
+    parts: Arc<Parts>,
+    _servers: Servers,
+}
+
+/// What the `/dev` routes act on.
+pub struct Parts {
+    pub clock: Arc<TestClock>,
+    pub sink: Sink,
+    pub dynamodb_url: String,
+    pub table_name: String,
+    engine: Arc<Engine>,
+    bus: Arc<dyn EventBus>,
+    invocations: Arc<Invocations>,
+    /// One at a time, so that a sweep that was asked for finds nothing in another's hands.
+    sweeping: Mutex<()>,
+}
+
+impl Parts {
+    /// One sweep, with whatever periodic jobs have come due.
+    pub async fn sweep(&self) -> SweepReport {
+        let _alone = self.sweeping.lock().await;
+        let (engine, bus) = (self.engine.clone(), self.bus.clone());
+        let sweep = async move { engine.sweep(&*bus, engine.deadline_in(SWEEP_TIME)).await };
+        let killed = || SweepReport { cut_short: true, ..SweepReport::default() };
+        self.invocations.clone().run(sweep).await.unwrap_or_else(killed)
+    }
+
+    /// Kills every request and sweep that is under way, as the death of their processes would.
+    pub fn crash(&self) {
+        self.invocations.kill_all();
+    }
+}
+
+impl std::ops::Deref for Stack {
+    type Target = Parts;
+
+    fn deref(&self) -> &Parts {
+        &self.parts
+    }
+}
+
+impl Stack {
+    /// `mount` is given the stack's URL, and returns more routes to serve there.
+    pub async fn start(options: Options, mount: impl FnOnce(&str) -> Router) -> Result<Self> {
+        let (listener, url) = listen(options.port).await?;
+        let (mut servers, data) = (Servers::default(), Data::open(options.data.as_deref())?);
+        let clock = Arc::new(TestClock::start(options.now, data.clone())?);
+        let sink = Sink::open(data.clone())?;
+        let sink_url = servers.serve(sink.router()).await?;
+        let dynamodb_url = match &options.dynamodb_url {
+            Some(url) => url.clone(),
+            None => servers.dynamodb(data.path("dynamodb.sqlite").as_deref()).await?,
+        };
+        let (simulator, portone_url) = match options.setting("PORTONE_API_URL") {
+            Some(url) => (None, url),
+            None => {
+                let simulator = simulator(&options, clock.clone(), data)?;
+                let url = servers.serve(simulator.api_router()).await?;
+                (Some(simulator), url)
+            }
+        };
+
+        let lookup = |name: &str| match name {
+            "PORTONE_API_URL" => Some(portone_url.clone()),
+            name => options.setting(name),
+        };
+        let endpoints = LocalEndpoints { dynamodb: &dynamodb_url, sink: &sink_url };
+        let adapters = Adapters::local(&lookup, endpoints, clock.clone()).await?;
+        let (bus, secrets) = (adapters.event_bus()?, adapters.webhook_secrets()?);
+        let engine = Arc::new(Engine::new(adapters.ports, adapters.config));
+        engine.start_jobs(engine.deadline_in(SWEEP_TIME)).await?;
+
+        let invocations = Arc::new(Invocations::default());
+        let functions = hanbeon_cancel::router(engine.clone())
+            .merge(hanbeon_subscription::router(engine.clone()))
+            .merge(hanbeon_admin::router(engine.clone()))
+            .merge(hanbeon_webhook::router(engine.clone(), secrets))
+            .layer(middleware::from_fn_with_state(invocations.clone(), invoke));
+        let parts = Arc::new(Parts {
+            clock,
+            sink,
+            dynamodb_url,
+            table_name: options.setting("TABLE_NAME").unwrap_or_default(),
+            engine: engine.clone(),
+            bus,
+            invocations,
+            sweeping: Mutex::default(),
+        });
+        let dev = routes::router(parts.clone(), simulator.as_ref());
+        servers.serve_on(
+            listener,
+            hanbeon_http::with_fallback(functions.merge(dev).merge(mount(&url))),
+        );
+
+        if options.auto_sweep {
+            servers.spawn(keep_sweeping(parts.clone()));
+        }
+        if let Some(simulator) = simulator.clone().filter(|_| options.auto_webhooks) {
+            servers.spawn(keep_delivering(simulator, format!("{url}/webhook")));
+        }
+        Ok(Self { url, engine, simulator, portone_url, sink_url, parts, _servers: servers })
+    }
+
+    /// Posts the simulator's due webhooks, and returns how many were accepted and refused.
+    pub async fn deliver_webhooks(&self) -> Result<portone_sim::Delivered> {
+        let simulator = self.simulator.as_ref().context("the simulator is off")?;
+        Ok(simulator.deliver_webhooks(&format!("{}/webhook", self.url)).await?)
+    }
+}
+
+/// A PortOne that knows the stack's own store and secrets, and a processor that takes its ids.
+fn simulator(options: &Options, clock: Arc<TestClock>, data: Data) -> Result<Simulator> {
+    let setting = |name| options.setting(name).unwrap_or_default().trim().to_owned();
+    let secrets = setting("PORTONE_WEBHOOK_SECRETS");
+    let mut model = data.load(SIMULATOR_FILE)?.unwrap_or_else(|| {
+        PortOne::new(portone_sim::Config {
+            store_id: setting("PORTONE_STORE_ID"),
+            api_secret: setting("PORTONE_API_SECRET"),
+            webhook_secrets: secrets.split(',').map(|secret| secret.trim().to_owned()).collect(),
+            ..portone_sim::Config::default()
+        })
+    });
+    let prefixes = setting("INSTANT_PAYMENT_PREFIX") + &setting("SCHEDULED_PAYMENT_PREFIX");
+    if prefixes.contains(['-', '_']) {
+        model.change_quirks(|quirks| quirks.toss_payment_ids = true);
+    }
+    let simulator = Simulator::new(model, Arc::new(move || clock.now()));
+    if !data.is_kept() {
+        return Ok(simulator);
+    }
+    Ok(simulator.on_change(move |model| {
+        if let Err(error) = data.save(SIMULATOR_FILE, model) {
+            tracing::error!(%error, "the simulator's books could not be saved");
+        }
+    }))
+}
+
+async fn keep_sweeping(parts: Arc<Parts>) {
+    loop {
+        parts.sweep().await;
+        tokio::time::sleep(SWEEP_PAUSE).await;
+    }
+}
+
+async fn keep_delivering(simulator: Simulator, url: String) {
+    while simulator.deliver_webhooks_at_once(&url, 8).await.is_ok() {
+        tokio::time::sleep(WEBHOOK_PAUSE).await;
+    }
+}
