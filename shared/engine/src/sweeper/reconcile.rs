@@ -102,18 +102,19 @@ impl Engine {
             Some(done_until) if !only_partly_cancelled => done_until - OVERLAP,
             _ => now - REFUNDABLE_FOR,
         };
-        // The end is a moment ahead, in case PortOne's range leaves it out.
-        let changed = Period { start, end: now + SignedDuration::from_secs(1) };
-        let mut pass = job.state.rest.unwrap_or(Pass { changed, page: 0 });
+        let (start, page) =
+            job.state.rest.map_or((start, 0), |rest| (rest.changed.start, rest.page));
+        // A resumed pass reaches the present too. Its end is a moment ahead, in case PortOne's
+        // range leaves that out.
+        let end = now + SignedDuration::from_secs(1);
+        let mut pass = Pass { changed: Period { start, end }, page };
         let mut read = 0;
         let finished = self.read_pages(&mut pass, only_partly_cancelled, &mut read, deadline).await;
         let mut next_run_at = now;
         job.state.rest = Some(pass);
         if finished == Ok(true) {
-            job.state = Cursor { done_until: Some(pass.changed.end), rest: None };
-            // A pass that was resumed late is followed by a new one at once.
-            next_run_at =
-                if only_partly_cancelled { self.today().end } else { pass.changed.end + INTERVAL };
+            job.state = Cursor { done_until: Some(end), rest: None };
+            next_run_at = if only_partly_cancelled { self.today().end } else { now + INTERVAL };
         }
         job.release(next_run_at, self.changes(deadline)).await?;
         finished.map(|_| read)
