@@ -3,7 +3,7 @@ use std::{convert::Infallible, sync::Arc, time::SystemTime};
 use hanbeon_adapters::Adapters;
 use hanbeon_engine::Engine;
 use hanbeon_sweeper::Sweeper;
-use lambda_runtime::{LambdaEvent, service_fn};
+use lambda_http::lambda_runtime::{self, LambdaEvent, service_fn};
 use serde_json::Value;
 
 #[tokio::main(flavor = "current_thread")]
