@@ -1,9 +1,9 @@
-use std::{convert::Infallible, sync::Arc, time::SystemTime};
+use std::{convert::Infallible, sync::Arc};
 
 use hanbeon_adapters::Adapters;
 use hanbeon_engine::Engine;
 use hanbeon_sweeper::Sweeper;
-use lambda_http::lambda_runtime::{self, LambdaEvent, service_fn};
+use lambda_runtime::{LambdaEvent, service_fn};
 use serde_json::Value;
 
 #[tokio::main(flavor = "current_thread")]
@@ -13,8 +13,8 @@ async fn main() -> anyhow::Result<()> {
     let engine = Arc::new(Engine::new(adapters.ports, adapters.config));
     let sweeper = &Sweeper { engine, bus, metrics: adapters.metrics };
     let handler = service_fn(|event: LambdaEvent<Value>| async move {
-        let time_left = event.context.deadline().duration_since(SystemTime::now());
-        Ok::<_, Infallible>(sweeper.handle(&event.payload, time_left.unwrap_or_default()).await)
+        let time_left = hanbeon_http::time_left(&event.context);
+        Ok::<_, Infallible>(sweeper.handle(&event.payload, time_left).await)
     });
     lambda_runtime::run(handler).await.map_err(anyhow::Error::from_boxed)
 }
