@@ -1,0 +1,119 @@
+//! Lists, with a status filter and paging.
+
+use askama::Template;
+use axum::extract::Query;
+use hanbeon_client::{Paging, TimeRange};
+use hanbeon_contract::responses::{
+    IncidentView, Page, PaymentSummary, SubscriptionSummary, WorkItem,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+
+use crate::{
+    State,
+    frame::{Frame, Rendered, render},
+    links::encoded,
+    problem::{Problem, Result},
+};
+
+const PAGE_SIZE: usize = 30;
+
+#[derive(Deserialize)]
+pub struct Filter {
+    status: Option<String>,
+    cursor: Option<String>,
+}
+
+impl Filter {
+    fn status<S: DeserializeOwned>(&self) -> Result<Option<S>> {
+        serde_json::from_value(self.status.as_deref().map(str::to_ascii_uppercase).into())
+            .map_err(|error| Problem::invalid(format!("The status is an {error}.")))
+    }
+
+    fn paging(&self) -> Paging {
+        Paging { cursor: self.cursor.clone(), ..Paging::newest(PAGE_SIZE) }
+    }
+
+    fn list<T>(self, path: &'static str, statuses: Statuses, page: Page<T>) -> List<T> {
+        let status = self.status.map(|status| status.to_ascii_uppercase());
+        List { path, statuses, status, is_continued: self.cursor.is_some(), page }
+    }
+}
+
+type Statuses = &'static [&'static str];
+
+struct List<T> {
+    path: &'static str,
+    statuses: Statuses,
+    status: Option<String>,
+    is_continued: bool,
+    page: Page<T>,
+}
+
+impl<T> List<T> {
+    fn shows(&self, status: &str) -> bool {
+        self.status.as_deref() == Some(status)
+    }
+
+    fn link(&self, cursor: Option<&str>) -> String {
+        let given = [("status", self.status.as_deref()), ("cursor", cursor)].into_iter();
+        let pairs = given.filter_map(|(name, value)| Some(format!("{name}={}", encoded(value?))));
+        format!("{}?{}", self.path, pairs.collect::<Vec<_>>().join("&"))
+    }
+}
+
+#[derive(Template)]
+#[template(path = "payments.html")]
+struct Payments {
+    frame: Frame,
+    list: List<PaymentSummary>,
+}
+
+pub async fn payments(console: State, Query(filter): Query<Filter>, frame: Frame) -> Rendered {
+    let statuses = &["PAID", "PARTIAL_CANCELLED", "CANCELLED", "AWAITING_PAYMENT", "FAILED"];
+    let page = console.client.payments(filter.status()?, TimeRange::default(), filter.paging());
+    let page = page.await?;
+    render(Payments { frame, list: filter.list("/console/payments", statuses, page) })
+}
+
+#[derive(Template)]
+#[template(path = "subscriptions.html")]
+struct Subscriptions {
+    frame: Frame,
+    list: List<SubscriptionSummary>,
+}
+
+pub async fn subscriptions(console: State, Query(filter): Query<Filter>, frame: Frame) -> Rendered {
+    let statuses = &["ACTIVE", "TRIALING", "PAST_DUE", "INCOMPLETE", "CANCELLED"];
+    let status = filter.status()?;
+    let page = console.client.subscriptions(status, TimeRange::default(), filter.paging()).await?;
+    render(Subscriptions { frame, list: filter.list("/console/subscriptions", statuses, page) })
+}
+
+#[derive(Template)]
+#[template(path = "incidents.html")]
+struct Incidents {
+    frame: Frame,
+    list: List<IncidentView>,
+}
+
+pub async fn incidents(console: State, Query(filter): Query<Filter>, frame: Frame) -> Rendered {
+    let status = filter.status()?;
+    let page = console.client.incidents(status, TimeRange::default(), filter.paging()).await?;
+    render(Incidents {
+        frame,
+        list: filter.list("/console/incidents", &["OPEN", "RESOLVED"], page),
+    })
+}
+
+#[derive(Template)]
+#[template(path = "work.html")]
+struct Work {
+    frame: Frame,
+    list: List<WorkItem>,
+}
+
+/// By when it is due.
+pub async fn work(console: State, Query(filter): Query<Filter>, frame: Frame) -> Rendered {
+    let page = console.client.work(Paging { order: None, ..filter.paging() }).await?;
+    render(Work { frame, list: filter.list("/console/work", &[], page) })
+}

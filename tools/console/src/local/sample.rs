@@ -1,0 +1,195 @@
+//! Two weeks of a grocer's trade. The clock only moves forward, so they begin tomorrow.
+
+use hanbeon_client::{Client, Method};
+use hanbeon_domain::attempt::RESEND_WINDOW;
+use jiff::ToSpan;
+use serde_json::json;
+
+use super::{
+    advance,
+    shop::{Order, Product, Shop},
+    sweep,
+};
+use crate::{
+    frame::billing_time,
+    problem::{Problem, Result},
+    search::exists,
+};
+
+const HOUR: i64 = 60;
+const ORDERS_BY_DAY: [i64; 14] = [4, 3, 5, 4, 6, 3, 2, 5, 4, 6, 5, 7, 5, 7];
+const LAST_DAY: i64 = ORDERS_BY_DAY.len() as i64 - 1;
+
+const BASIC: &str = "sample-basic";
+const FAMILY: &str = "sample-family";
+const OWN: &str = "default";
+const FARM: &str = "partner-farm";
+const STUDIO: &str = "partner-studio";
+
+const fn taxed(name: &'static str, price: i64) -> Product {
+    Product { name, price, is_tax_free: false }
+}
+
+const fn tax_free(name: &'static str, price: i64) -> Product {
+    Product { name, price, is_tax_free: true }
+}
+
+static PANTRY: [Product; 4] = [
+    taxed("드립 커피 원두 500g", 24_000),
+    taxed("저온압착 참기름 300ml", 28_500),
+    taxed("수제 약과 선물 세트", 36_000),
+    taxed("하동 세작 녹차 80g", 42_000),
+];
+static PRODUCE: [Product; 3] = [
+    tax_free("햅쌀 10kg", 38_900),
+    tax_free("제주 감귤 5kg", 27_900),
+    tax_free("청송 사과 3kg", 32_500),
+];
+static POTTERY: [Product; 2] = [taxed("백자 머그", 32_000), taxed("분청 면기 2인 세트", 68_000)];
+static SHIPPING: Product = taxed("배송비", 3_000);
+
+const REASONS: [&str; 4] = ["단순 변심", "배송 중 파손", "다른 상품이 배송됨", "품절로 주문 취소"];
+
+pub async fn load(client: &Client) -> Result<String> {
+    // The plan is made first, so a load that has begun is never played over again.
+    if exists(client.plan(BASIC).await)? {
+        return Ok("The sample data is loaded already. Nothing was changed.".to_owned());
+    }
+    let tomorrow = &billing_time(&client.health().await?)? + 1.day();
+    let shop = Shop { client, opening: tomorrow.start_of_day().map_err(Problem::invalid)? };
+    play(&shop).await.map_err(|problem| Problem {
+        detail: format!("{} The sample stopped partway; a new stack takes it.", problem.detail),
+        ..problem
+    })?;
+    Ok("Two weeks of sample trade were played. One refund is waiting for your review.".to_owned())
+}
+
+async fn play(shop: &Shop<'_>) -> Result<()> {
+    let mut random = fastrand::Rng::with_seed(7);
+    let (mut number, mut yesterday) = (1_000, Vec::<Order>::new());
+    for (day, count) in (0..).zip(ORDERS_BY_DAY) {
+        shop.wait_until(day, 8 * HOUR + 40).await?;
+        tend_subscriptions(shop, day).await?;
+        let mut today = Vec::new();
+        for slot in 0..count {
+            shop.wait_until(day, 9 * HOUR + slot * 45 + random.i64(..40)).await?;
+            number += 1;
+            shop.sell(today.push_mut(basket(number, &mut random))).await?;
+            if let Some(order) = yesterday.pop_if(|_| slot % 4 == 1) {
+                let line = (random.u8(..4) > 0).then_some(1);
+                shop.refund(&order.key, line, REASONS[random.usize(..REASONS.len())]).await?;
+            }
+        }
+        shop.wait_until(day, 14 * HOUR + 20).await?;
+        meet_trouble(shop, day).await?;
+        sweep(shop.client).await?;
+        yesterday = today;
+    }
+    Ok(())
+}
+
+fn basket(number: u32, random: &mut fastrand::Rng) -> Order {
+    let stalls = [(OWN, &PANTRY[..]), (OWN, &PANTRY), (FARM, &PRODUCE), (STUDIO, &POTTERY)];
+    let (merchant, products) = stalls[random.usize(..stalls.len())];
+    let chosen = products.iter().cycle().skip(random.usize(..products.len()));
+    let chosen = chosen.take(random.usize(1..=2)).map(|product| (product, random.i64(1..=2)));
+    let lines = chosen.chain([(&SHIPPING, 1)]).collect();
+    Order { key: format!("sample-{number}"), merchant, lines }
+}
+
+async fn tend_subscriptions(shop: &Shop<'_>, day: i64) -> Result<()> {
+    let on_day = |day| Some(shop.moment(day, 14 * HOUR));
+    match day {
+        0 => {
+            open(shop).await?;
+            shop.subscribe(1, BASIC, "never", None).await?;
+            shop.subscribe(2, FAMILY, "never", on_day(7)).await
+        }
+        1 => shop.subscribe(3, BASIC, "never", None).await,
+        2 => shop.subscribe(4, FAMILY, "never", None).await,
+        4 => shop.subscribe(5, BASIC, "always", on_day(11)).await,
+        5 => shop.subscribe(6, FAMILY, "never", None).await,
+        6 => shop.change(1, "change-plan", json!({"planId": FAMILY})).await,
+        8 => shop.change(3, "cancel", json!({"when": "NOW"})).await,
+        9 => shop.change(6, "change-plan", json!({"planId": BASIC})).await,
+        10 => shop.change(4, "cancel", json!({"when": "PERIOD_END"})).await,
+        11 => shop.subscribe(7, BASIC, "never", on_day(25)).await,
+        12 => shop.subscribe(8, FAMILY, "always", None).await,
+        _ => Ok(()),
+    }
+}
+
+async fn open(shop: &Shop<'_>) -> Result<()> {
+    for (id, name, amount) in [(BASIC, "제철 꾸러미", 29_000), (FAMILY, "가족 꾸러미", 59_000)]
+    {
+        let plan = json!({"name": name, "amount": amount, "currency": "KRW", "interval": "MONTH"});
+        shop.put(&format!("/v1/plans/{id}"), plan).await?;
+    }
+    shop.set_limit(FARM, 300_000, "입점 계약 한도").await?;
+    shop.set_limit(STUDIO, 150_000, "신규 입점, 첫 달 한도").await
+}
+
+async fn meet_trouble(shop: &Shop<'_>, day: i64) -> Result<()> {
+    let order = |name: &str, merchant, lines: &[_]| Order {
+        key: format!("sample-{name}"),
+        merchant,
+        lines: lines.to_vec(),
+    };
+    let gift = [(&PANTRY[2], 2), (&PANTRY[3], 1), (&SHIPPING, 1)];
+    match day {
+        3 => {
+            let order = order("underpaid", OWN, &gift);
+            underpay(shop, &order).await?;
+            shop.refund(&order.key, None, "결제 금액 불일치").await
+        }
+        8 => {
+            let order = order("over-limit", STUDIO, &[(&POTTERY[1], 3)]);
+            shop.sell(&order).await?;
+            shop.refund(&order.key, None, "단체 주문 취소").await
+        }
+        10 => {
+            let order = order("console-refund", OWN, &gift);
+            shop.sell(&order).await?;
+            let refund = json!({"amount": SHIPPING.price, "reason": "배송 지연 보상"});
+            shop.portone(&format!("payments/{}/refund", order.key), refund).await?;
+            shop.sync(&order.key).await
+        }
+        12 => {
+            let order = order("dispute", FARM, &[(&PRODUCE[0], 2), (&SHIPPING, 1)]);
+            shop.sell(&order).await?;
+            let dispute = json!({"reason": "상품을 받지 못함"});
+            shop.portone(&format!("payments/{}/dispute", order.key), dispute).await?;
+            shop.sync(&order.key).await
+        }
+        LAST_DAY => {
+            underpay(shop, &order("mismatch", OWN, &gift)).await?;
+            let order = order("review", STUDIO, &[(&POTTERY[1], 1), (&POTTERY[0], 2)]);
+            shop.sell(&order).await?;
+            lose_a_refund(shop, &order.key).await
+        }
+        _ => Ok(()),
+    }
+}
+
+async fn underpay(shop: &Shop<'_>, order: &Order) -> Result<()> {
+    shop.register(order).await?;
+    shop.pay(order, 100_000).await?;
+    shop.sync(&order.key).await
+}
+
+/// C4: PortOne refunds, but drops the reason that carries our token, and its reply is lost.
+/// Resends fail until none may be made, as one that got through would name the cancellation.
+async fn lose_a_refund(shop: &Shop<'_>, key: &str) -> Result<()> {
+    let fault = |effect, times: Option<u32>| json!({"operation": "cancel", "paymentId": key, "effect": effect, "times": times});
+    let quirks = shop.client.call(Method::GET, "/dev/portone/quirks", None).await?;
+    shop.portone("quirks", json!({"reasonEchoed": false})).await?;
+    shop.portone("faults", fault("loseReply", Some(1))).await?;
+    shop.portone("faults", fault("down", None)).await?;
+    shop.refund(key, Some(1), "면기 한 점이 깨져서 도착").await?;
+    shop.portone("quirks", json!({"reasonEchoed": quirks["reasonEchoed"]})).await?;
+    advance(shop.client, RESEND_WINDOW.as_secs() + 300).await?;
+    shop.client.call(Method::DELETE, "/dev/portone/faults", None).await?;
+    sweep(shop.client).await?;
+    shop.refund(key, Some(2), "머그 한 개 반품").await?;
+    advance(shop.client, 300).await
+}

@@ -1,0 +1,147 @@
+//! A made-up shop's server and its buyers, acting through the public API and the simulator.
+
+use hanbeon_client::{Client, Error, Method, Refund, Remark};
+use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
+use hanbeon_domain::gateway::Requester;
+use jiff::{Timestamp, ToSpan, Zoned};
+use serde_json::{Value, json};
+
+use crate::problem::Result;
+
+const ACTOR: &str = "sample shop";
+
+pub struct Product {
+    pub name: &'static str,
+    pub price: i64,
+    pub is_tax_free: bool,
+}
+
+/// Its lines have the ids 1, 2, and so on.
+#[derive(Clone)]
+pub struct Order {
+    pub key: String,
+    pub merchant: &'static str,
+    pub lines: Vec<(&'static Product, i64)>,
+}
+
+pub struct Shop<'a> {
+    pub client: &'a Client,
+    /// The midnight that begins day 0.
+    pub opening: Zoned,
+}
+
+impl Shop<'_> {
+    pub fn moment(&self, day: i64, minute: i64) -> Timestamp {
+        (&self.opening + day.days().minutes(minute)).timestamp()
+    }
+
+    pub async fn wait_until(&self, day: i64, minute: i64) -> Result<()> {
+        let seconds = self.moment(day, minute).duration_since(self.client.health().await?.now);
+        super::advance(self.client, seconds.as_secs().max(0)).await
+    }
+
+    pub async fn post(&self, path: &str, body: Value) -> Result<()> {
+        self.client.call(Method::POST, path, Some(&body)).await?;
+        Ok(())
+    }
+
+    pub async fn put(&self, path: &str, body: Value) -> Result<()> {
+        self.client.call(Method::PUT, path, Some(&body)).await?;
+        Ok(())
+    }
+
+    pub async fn portone(&self, path: &str, body: Value) -> Result<()> {
+        self.post(&format!("/dev/portone/{path}"), body).await
+    }
+
+    /// Registering looks the payment up, so nothing here waits for a webhook.
+    pub async fn sell(&self, order: &Order) -> Result<()> {
+        self.pay(order, 0).await?;
+        self.register(order).await
+    }
+
+    pub async fn pay(&self, order: &Order, short_by: i64) -> Result<()> {
+        let amount = |(product, quantity): &(&Product, i64)| product.price * quantity;
+        let total: i64 = order.lines.iter().map(amount).sum();
+        let tax_free: i64 = order.lines.iter().filter(|line| line.0.is_tax_free).map(amount).sum();
+        let body = json!({"paymentId": order.key, "amount": total - short_by, "taxFree": tax_free});
+        self.portone("payments", body).await
+    }
+
+    pub async fn register(&self, order: &Order) -> Result<()> {
+        let items = order.lines.iter().zip(1..).map(|((product, quantity), id)| {
+            let amount = product.price * quantity;
+            json!({
+                "paymentItemId": id, "name": product.name, "quantity": quantity, "amount": amount,
+                "taxFreeAmount": if product.is_tax_free { amount } else { 0 },
+            })
+        });
+        let items: Vec<_> = items.collect();
+        let body = json!({"merchantId": order.merchant, "items": items, "actor": ACTOR});
+        self.put(&format!("/v1/payments/{}", order.key), body).await
+    }
+
+    /// Refunds one unit of a line, or with no line, all that is left.
+    pub async fn refund(&self, key: &str, line: Option<i64>, reason: &str) -> Result<()> {
+        let unit = |id| CancelledUnits { payment_item_id: PaymentItemId::Integer(id), quantity: 1 };
+        let refund = Refund {
+            all: line.is_none().then_some(true),
+            items: line.map(|id| vec![unit(id)]),
+            idempotency_key: line.map(|id| format!("{key}-claim-{id}")),
+            reason: reason.to_owned(),
+            requester: Some(Requester::Customer),
+            actor: Some(ACTOR.to_owned()),
+            ..Refund::default()
+        };
+        unless_expected("RISK_LIMIT_EXCEEDED", self.client.refund(key, &refund).await)
+    }
+
+    pub async fn sync(&self, key: &str) -> Result<()> {
+        self.client.sync_payment(key, &remark(None)).await?;
+        Ok(())
+    }
+
+    pub async fn set_limit(&self, merchant: &str, amount: i64, note: &str) -> Result<()> {
+        self.client.set_limit(merchant, None, amount, &remark(Some(note))).await?;
+        Ok(())
+    }
+
+    /// Gives customer `number` a card that declines `"never"` or `"always"`, and signs them up.
+    pub async fn subscribe(
+        &self,
+        number: usize,
+        plan: &str,
+        declines: &str,
+        trial_ends_at: Option<Timestamp>,
+    ) -> Result<()> {
+        let card = format!("sample-card-{number}");
+        self.portone("billing-keys", json!({"billingKey": card, "declines": declines})).await?;
+        let customer = json!({
+            "id": format!("customer-{number}"), "name": format!("고객 {number}"),
+            "email": format!("customer{number}@example.com"), "phoneNumber": "01000000000",
+        });
+        let body = json!({
+            "planId": plan, "billingKey": card, "customer": customer,
+            "trialEndsAt": trial_ends_at, "actor": ACTOR,
+        });
+        let path = format!("/v1/subscriptions/sample-sub-{number}");
+        unless_expected("PAYMENT_DECLINED", self.client.call(Method::PUT, &path, Some(&body)).await)
+    }
+
+    pub async fn change(&self, number: usize, action: &str, mut body: Value) -> Result<()> {
+        body["actor"] = ACTOR.into();
+        self.post(&format!("/v1/subscriptions/sample-sub-{number}/{action}"), body).await
+    }
+}
+
+fn remark(note: Option<&str>) -> Remark {
+    Remark { actor: Some(ACTOR.to_owned()), note: note.map(str::to_owned) }
+}
+
+/// Some refusals are part of the story.
+fn unless_expected<T>(code: &str, answer: Result<T, Error>) -> Result<()> {
+    match answer {
+        Err(error) if error.problem().is_none_or(|it| it.code != code) => Err(error.into()),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,77 @@
+use askama::Template;
+use axum::{extract::Path, response::Redirect};
+use hanbeon_client::Verdict;
+use hanbeon_contract::responses::{
+    ExternalCancellationView, IncidentView, PaymentItemId, PaymentView,
+};
+use hanbeon_domain::{gateway::Trigger, incident::SubjectKind};
+
+use crate::{
+    State,
+    form::Submission,
+    frame::{Frame, Rendered, render},
+    incidents,
+    label::Label,
+    money::Shown,
+    problem::{Problem, Result},
+    timeline::{self, Moment},
+};
+
+#[derive(Template)]
+#[template(path = "payment.html")]
+struct PaymentPage<'a> {
+    frame: Frame,
+    payment: &'a PaymentView,
+    incidents: Result<Vec<IncidentView>>,
+    timeline: Vec<Moment<'a>>,
+}
+
+impl PaymentPage<'_> {
+    fn item_name(&self, id: &PaymentItemId) -> String {
+        let item = self.payment.items.iter().find(|item| item.payment_item_id == *id);
+        item.and_then(|item| item.name.clone()).unwrap_or_else(|| format!("Item {id}"))
+    }
+
+    fn source(&self, outside: &ExternalCancellationView) -> &'static str {
+        match outside.trigger {
+            Some(Trigger::Console) => "In PortOne's console",
+            Some(Trigger::Chargeback) => "By a chargeback",
+            Some(Trigger::PortoneAdmin) => "By PortOne's staff",
+            Some(Trigger::Api) => "Through PortOne's API",
+            None => "From an unknown source",
+        }
+    }
+}
+
+pub async fn show(console: State, Path(key): Path<String>, frame: Frame) -> Rendered {
+    let (payment, incidents) = tokio::join!(
+        console.client.payment(&key),
+        incidents::open_about(&console, SubjectKind::Payment, &key),
+    );
+    let payment = &payment?;
+    let timeline = timeline::merged(&payment.history, &payment.cancels);
+    render(PaymentPage { frame, payment, incidents, timeline })
+}
+
+pub async fn sync(Path(key): Path<String>, form: Submission) -> Redirect {
+    let synced = form.console.client.sync_payment(&key, &form.console.remark(None)).await;
+    let outcome = synced.map(|_| format!("Payment {key} was synced with PortOne's books."));
+    form.finish(outcome.map_err(Problem::from))
+}
+
+pub async fn settle(Path((key, id)): Path<(String, String)>, form: Submission) -> Redirect {
+    let outcome = settle_as_typed(&key, &id, &form).await;
+    form.finish(outcome)
+}
+
+async fn settle_as_typed(key: &str, id: &str, form: &Submission) -> Result<String> {
+    let verdict = match form.field("outcome")? {
+        "COMPLETED" => Verdict::Completed { cancellation_id: form.field("cancellation")?.into() },
+        "FAILED" => Verdict::Failed,
+        _ => return Err(Problem::invalid("The outcome must be COMPLETED or FAILED.")),
+    };
+    let remark = form.console.remark(Some(form.field("note")?));
+    let cancel = form.console.client.resolve_refund(key, id, &verdict, &remark).await?;
+    let (amount, status) = (Shown::new(cancel.amount, &cancel.currency), Label::of(cancel.status));
+    Ok(format!("The refund of {amount} is settled: {status}. Any refund behind it goes on."))
+}
