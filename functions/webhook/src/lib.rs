@@ -27,7 +27,7 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
     #[derive(OpenApi)]
     #[openapi(paths(take_webhook))]
     struct Routes;
-    hanbeon_http::openapi::public(Routes::openapi())
+    hanbeon_http::openapi::public(Routes::openapi(), env!("CARGO_PKG_NAME"))
 }
 
 /// Take a webhook from PortOne
@@ -36,7 +36,6 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
 #[utoipa::path(
     post,
     path = "/webhook",
-    tag = "webhook",
     params(
         ("webhook-id" = String, Header, description = "The message's id."),
         ("webhook-timestamp" = String, Header, description = "Unix seconds, within 5 minutes of now."),

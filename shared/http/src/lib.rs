@@ -12,7 +12,7 @@ mod routing;
 pub use answer::Answer;
 pub use extract::{Body, Call, Query, paging, read_bytes};
 pub use invocation::Invocation;
-pub use lambda::{serve, serve_public};
+pub use lambda::{serve, serve_public, time_left};
 pub use problem::{Error, Result};
 #[doc(hidden)]
 pub use routing::{paste, route};

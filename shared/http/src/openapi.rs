@@ -3,10 +3,10 @@
 
 use hanbeon_contract::Problem;
 use utoipa::{
-    OpenApi as _,
+    OpenApi as _, PartialSchema,
     openapi::{
-        Content, HeaderBuilder, OpenApi, Ref, RefOr, Response,
-        path::Operation,
+        Content, HeaderBuilder, OpenApi, Ref, RefOr, Required, Response,
+        path::{Operation, Parameter, ParameterBuilder, ParameterIn},
         security::{ApiKey, ApiKeyValue, SecurityRequirement, SecurityScheme},
     },
 };
@@ -26,7 +26,7 @@ const EVERY_ROUTES_PROBLEMS: [(&str, &str); 3] = [
 struct Shared;
 
 /// For routes that need IAM.
-pub fn private(mut api: OpenApi) -> OpenApi {
+pub fn private(mut api: OpenApi, function: &str) -> OpenApi {
     for operation in operations(&mut api) {
         operation.security = Some(vec![SecurityRequirement::new(IAM, [""; 0])]);
         add_problem(operation, "403", "`FORBIDDEN`: the request is not authorised by IAM.");
@@ -34,11 +34,18 @@ pub fn private(mut api: OpenApi) -> OpenApi {
     let signature = "AWS Signature Version 4, for the service `execute-api`.";
     let scheme = ApiKey::Header(ApiKeyValue::with_description("Authorization", signature));
     api.components.get_or_insert_default().add_security_scheme(IAM, SecurityScheme::ApiKey(scheme));
-    public(api)
+    public(api, function)
 }
 
-pub fn public(mut api: OpenApi) -> OpenApi {
+/// Tags each operation with the function that serves it.
+pub fn public(mut api: OpenApi, function: &str) -> OpenApi {
+    for (template, path) in &mut api.paths.paths {
+        let ids = template.split('/').filter_map(|part| part.strip_prefix('{')?.strip_suffix('}'));
+        let ids: Vec<_> = ids.map(|name| path_parameter(name).into()).collect();
+        path.parameters = (!ids.is_empty()).then_some(ids);
+    }
     for operation in operations(&mut api) {
+        operation.tags = Some(vec![function.to_owned()]);
         let too_large = operation.request_body.is_some().then_some(("413", TOO_LARGE));
         for (status, description) in EVERY_ROUTES_PROBLEMS.into_iter().chain(too_large) {
             add_problem(operation, status, description);
@@ -57,6 +64,18 @@ pub fn public(mut api: OpenApi) -> OpenApi {
 fn operations(api: &mut OpenApi) -> impl Iterator<Item = &mut Operation> {
     let paths = api.paths.paths.values_mut();
     paths.flat_map(|path| [&mut path.get, &mut path.put, &mut path.post]).flatten()
+}
+
+fn path_parameter(name: &str) -> Parameter {
+    let description = match name {
+        "paymentKey" => "PortOne's `paymentId`, percent-encoded: 1 to 200 bytes.",
+        _ => "1 to 64 of `A-Z a-z 0-9 _ . : -`.",
+    };
+    (ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path))
+        .required(Required::True)
+        .description(Some(description))
+        .schema(Some(String::schema()))
+        .build()
 }
 
 fn add_problem(operation: &mut Operation, status: &str, description: &str) {

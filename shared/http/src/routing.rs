@@ -36,7 +36,7 @@ macro_rules! routes {
             #[derive(::utoipa::OpenApi)]
             #[openapi(paths($($module::$handler),+))]
             struct Routes;
-            $crate::openapi::private(<Routes as ::utoipa::OpenApi>::openapi())
+            $crate::openapi::private(<Routes as ::utoipa::OpenApi>::openapi(), env!("CARGO_PKG_NAME"))
         }
     };
 }
