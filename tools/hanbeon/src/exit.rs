@@ -1,0 +1,92 @@
+//! How a command ends. Scripts branch on these numbers, so they never change.
+
+use std::process::ExitCode;
+
+use hanbeon_client::{Error, Problem};
+use serde_json::json;
+
+use crate::terminal::{self, Output};
+
+pub const HELP: &str = "\
+Exit codes:
+  0  Done
+  1  Failed: a file or a port cannot be used, or doctor found a fault
+  2  Usage: the command or its input is wrong, and nothing was changed
+  3  Refused: the same command would be refused again
+  4  Pending: accepted, and Hanbeon will finish it
+  5  Unavailable: no answer or no access; the same command is safe to run again";
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Exit {
+    Done = 0,
+    Failed = 1,
+    Usage = 2,
+    Refused = 3,
+    Pending = 4,
+    Unavailable = 5,
+}
+
+pub type Result<T = Exit> = std::result::Result<T, Failure>;
+
+#[derive(Debug)]
+pub struct Failure {
+    pub exit: Exit,
+    pub message: String,
+    /// What to do about it.
+    pub advice: Vec<String>,
+    pub problem: Option<Box<Problem>>,
+}
+
+impl Exit {
+    pub fn pending_if(is_pending: bool) -> Self {
+        if is_pending { Self::Pending } else { Self::Done }
+    }
+
+    pub fn because(self, message: impl ToString) -> Failure {
+        Failure { exit: self, message: message.to_string(), advice: Vec::new(), problem: None }
+    }
+}
+
+impl From<Exit> for ExitCode {
+    fn from(exit: Exit) -> Self {
+        Self::from(exit as u8)
+    }
+}
+
+impl Failure {
+    pub fn advise(mut self, advice: impl ToString) -> Self {
+        self.advice.push(advice.to_string());
+        self
+    }
+
+    pub fn report(self, output: Output) -> Exit {
+        terminal::note(&format!("error: {}", self.message));
+        self.advice.iter().for_each(|advice| terminal::note(advice));
+        if output.json {
+            let code = format!("{:?}", self.exit).to_uppercase();
+            let own = json!({"code": code, "detail": self.message});
+            terminal::print_json(&self.problem.map_or(own, |problem| json!(problem)));
+        }
+        self.exit
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        let unavailable = Exit::Unavailable.because(&error);
+        match error {
+            Error::Invalid(message) => Exit::Usage.because(message),
+            Error::Unreachable(_) => unavailable,
+            Error::NoAnswer(_) => unavailable.advise("The same command is safe to run again."),
+            Error::Problem(problem) => {
+                let failure = match problem.status {
+                    401 | 403 => unavailable
+                        .advise("Your AWS identity needs the stack's OperatorPolicyArn attached."),
+                    429 | 500.. => unavailable.advise("The same command is safe to run again."),
+                    _ => Self { exit: Exit::Refused, ..unavailable },
+                };
+                Self { problem: Some(problem), ..failure }
+            }
+        }
+    }
+}

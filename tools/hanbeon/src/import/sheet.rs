@@ -1,0 +1,174 @@
+//! Finds the table in a file that a spreadsheet saved.
+
+use std::{collections::BTreeMap, fs::File, io::Read, path::Path};
+
+use encoding_rs::Encoding;
+
+use super::columns::Column;
+use crate::exit::{Exit, Result};
+
+const MAX_MIB: u64 = 32;
+const MAX_TITLE_ROWS: usize = 100;
+/// A title row may hold "Status" or "Plan", but hardly this many of the columns' names.
+const FEWEST_NAMES_IN_HEADER: usize = 3;
+
+pub struct Sheet {
+    pub rows: Vec<Row>,
+    /// The titles of the columns that are not read.
+    pub ignored: Vec<String>,
+}
+
+pub struct Row {
+    /// Where it begins in the file, from 1.
+    pub line: usize,
+    /// Trimmed, and only those with something in them.
+    pub cells: BTreeMap<Column, String>,
+    /// Its cells may have slid into their neighbours' columns.
+    pub is_too_wide: bool,
+}
+
+struct Record {
+    line: usize,
+    cells: Vec<String>,
+}
+
+pub fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static str> {
+    let is_korean_windows = ["cp949", "ms949"].iter().any(|it| label.eq_ignore_ascii_case(it));
+    Encoding::for_label_no_replacement(
+        if is_korean_windows { "windows-949" } else { label }.as_bytes(),
+    )
+    .ok_or("must be an encoding, such as utf-8, cp949 or utf-16le")
+}
+
+pub fn read(path: &Path, encoding: &'static Encoding) -> Result<Sheet> {
+    let wrong = |problem: String| Exit::Usage.because(format!("{}: {problem}", path.display()));
+    let mut bytes = Vec::new();
+    File::open(path)
+        .and_then(|file| file.take((MAX_MIB << 20) + 1).read_to_end(&mut bytes))
+        .map_err(|error| {
+            Exit::Failed.because(format!("{} cannot be read: {error}", path.display()))
+        })?;
+    if bytes.len() as u64 > MAX_MIB << 20 {
+        return Err(wrong(format!("it is over {MAX_MIB} MiB; split it")));
+    }
+    let text =
+        encoding.decode_without_bom_handling_and_without_replacement(&bytes).ok_or_else(|| {
+            wrong(format!("it is not {} text", encoding.name()))
+                .advise("Save it as \"CSV UTF-8\", or name its encoding, as in --encoding cp949.")
+        })?;
+    Sheet::parse(&text).map_err(wrong)
+}
+
+impl Sheet {
+    fn parse(text: &str) -> std::result::Result<Self, String> {
+        let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
+        let (delimiter, header) = find_header(&text).ok_or_else(|| {
+            let names: Vec<_> = Column::required().map(Column::name).collect();
+            format!("it has no header row with the columns {}", names.join(", "))
+        })?;
+        let positions = positions(&header)?;
+        let is_data = |record: &Record| {
+            // Pasted exports and printed pages repeat the header.
+            record.line > header.line
+                && record.cells != header.cells
+                && record.cells.iter().any(|cell| !cell.is_empty())
+        };
+        let row = |Record { line, cells }| {
+            let cell = |(&column, &position): (&Column, &usize)| {
+                Some((column, cells.get(position).filter(|cell| !cell.is_empty())?.clone()))
+            };
+            Row {
+                line,
+                cells: positions.iter().filter_map(cell).collect(),
+                is_too_wide: cells.iter().skip(header.cells.len()).any(|cell| !cell.is_empty()),
+            }
+        };
+        let rows: Vec<_> = records(&text, delimiter).filter(is_data).map(row).collect();
+        if rows.is_empty() {
+            return Err(format!("it has no rows below the header in line {}", header.line));
+        }
+        let is_ignored = |title: &&String| !title.is_empty() && Column::titled(title).is_none();
+        Ok(Self { rows, ignored: header.cells.iter().filter(is_ignored).cloned().collect() })
+    }
+}
+
+/// The delimiter is the one under which a row names the most columns.
+fn find_header(text: &str) -> Option<(u8, Record)> {
+    let declared =
+        text.trim_start_matches('"').strip_prefix("sep=").and_then(|it| it.bytes().next());
+    let candidates = declared.into_iter().chain(*b",;\t").filter_map(|delimiter| {
+        let names =
+            |record: &Record| record.cells.iter().filter_map(|it| Column::titled(it)).count();
+        let mut rows = records(text, delimiter).take(MAX_TITLE_ROWS);
+        let header = rows.find(|record| names(record) >= FEWEST_NAMES_IN_HEADER)?;
+        Some((names(&header), delimiter, header))
+    });
+    candidates.max_by_key(|(names, ..)| *names).map(|(_, delimiter, header)| (delimiter, header))
+}
+
+fn positions(header: &Record) -> std::result::Result<BTreeMap<Column, usize>, String> {
+    let (mut positions, line) = (BTreeMap::<_, usize>::new(), header.line);
+    for (position, title) in header.cells.iter().enumerate() {
+        let Some(column) = Column::titled(title) else { continue };
+        if let Some(earlier) = positions.insert(column, position) {
+            let (earlier, name) = (&header.cells[earlier], column.name());
+            return Err(format!(
+                "in line {line}, both {earlier} and {title} mean {name}; rename one"
+            ));
+        }
+    }
+    let missing = Column::required().filter(|column| !positions.contains_key(column));
+    match missing.map(Column::name).collect::<Vec<_>>().join(", ") {
+        missing if missing.is_empty() => Ok(positions),
+        missing => Err(format!("the header in line {line} lacks {missing}")),
+    }
+}
+
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
+    let mut builder = csv::ReaderBuilder::new();
+    let reader = builder.has_headers(false).flexible(true).delimiter(delimiter);
+    // Reading text from memory, with rows of any length, cannot fail.
+    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(|record| {
+        // A record's position is before the empty lines that the reader skipped.
+        let position = record.position()?;
+        let before = text.as_bytes().get(position.byte() as usize..)?;
+        let line = position.line() as usize + before.iter().take_while(|it| **it == b'\n').count();
+        Some(Record { line, cells: record.iter().map(tidy).collect() })
+    })
+}
+
+/// A space after the delimiter keeps the reader from seeing a cell's quotes.
+fn tidy(cell: &str) -> String {
+    let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{200B}' | '\u{FEFF}');
+    let trimmed = cell.trim_matches(is_blank);
+    let quoted = trimmed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
+    quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed).trim_matches(is_blank).to_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const HEADER: &str = "id,plan,billing key,customer id,name,email,phone,status,anchor,\
+        period start,period end";
+
+    #[test]
+    fn a_row_knows_its_line_in_the_file() {
+        let text = format!("sep=,\nStatus,Report\n\n{HEADER}\na\n\n,,\n\nb,\"x\ny\"\n{HEADER}\nc");
+        for ending in ["\n", "\r\n", "\r"] {
+            let rows = Sheet::parse(&text.replace('\n', ending)).unwrap().rows;
+            let lines: Vec<_> =
+                rows.iter().map(|row| (&*row.cells[&Column::Id], row.line)).collect();
+            assert_eq!(lines, [("a", 5), ("b", 9), ("c", 12)]);
+        }
+    }
+
+    #[test]
+    fn a_wrong_header_is_named() {
+        let error = |text: String| Sheet::parse(&text).err().unwrap();
+        assert!(error(HEADER.replace("anchor", "x")).ends_with("line 1 lacks anchor"));
+        assert!(error(format!("{HEADER},E-mail")).contains("both email and E-mail"));
+        assert!(error(HEADER.to_owned()).contains("no rows"));
+        assert!(error(String::new()).contains("no header row"));
+    }
+}

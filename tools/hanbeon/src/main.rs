@@ -1,0 +1,177 @@
+//! The `hanbeon` command line.
+
+mod amounts;
+mod aws;
+mod dates;
+mod doctor;
+mod exit;
+mod export;
+mod import;
+mod lists;
+mod operate;
+mod records;
+mod refund;
+mod serve;
+mod table;
+mod target;
+mod terminal;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use hanbeon_domain::{
+    incident::IncidentStatus, payment::PaymentStatus, subscription::SubscriptionStatus,
+};
+
+use crate::{
+    exit::{Exit, Result},
+    lists::{Filter, Window, status},
+    target::{Session, TargetOptions},
+    terminal::Output,
+};
+
+/// Refunds and subscription billing on PortOne, each exactly once
+#[derive(Parser)]
+#[command(version, after_help = exit::HELP)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    target: TargetOptions,
+    /// Print JSON, for scripts
+    #[arg(long, global = true, help_heading = "Common options")]
+    json: bool,
+    /// Who is acting, for the history [default: the OS user]
+    #[arg(long, global = true, env = "HANBEON_ACTOR", help_heading = "Common options")]
+    actor: Option<String>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Tell the story of a refund and a subscription that go wrong, on a stack of its own
+    Demo,
+    /// Run the whole stack on loopback, with an embedded DynamoDB and a PortOne simulator
+    Dev(serve::Dev),
+    /// Serve the web console on loopback
+    Console {
+        /// 0 picks a free one
+        #[arg(long, default_value_t = 8788)]
+        port: u16,
+    },
+    /// Check a deployment, and say how to fix each finding
+    Doctor,
+    #[command(flatten)]
+    Operation(Box<Operation>),
+}
+
+#[derive(Subcommand)]
+enum Operation {
+    /// Show a payment, its refunds and its timeline
+    Payment { key: String },
+    /// Show a subscription, its periods and its timeline
+    Subscription { id: String },
+    /// List payments, newest first
+    Payments {
+        /// AWAITING_PAYMENT, PAID, PARTIAL_CANCELLED, CANCELLED or FAILED
+        #[arg(long, value_parser = status::<PaymentStatus>)]
+        status: Option<PaymentStatus>,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// List subscriptions, newest first
+    Subscriptions {
+        /// INCOMPLETE, TRIALING, ACTIVE, PAST_DUE or CANCELLED
+        #[arg(long, value_parser = status::<SubscriptionStatus>)]
+        status: Option<SubscriptionStatus>,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Refund a payment, or a part of it
+    Refund(refund::Options),
+    /// List incidents and what to do about each, newest first
+    Incidents {
+        /// OPEN or RESOLVED
+        #[arg(long, default_value = "OPEN", value_parser = status::<IncidentStatus>)]
+        status: IncidentStatus,
+        #[command(flatten)]
+        filter: Filter,
+    },
+    /// Close an incident, or settle a refund that needs review
+    #[command(subcommand)]
+    Resolve(operate::Resolve),
+    /// List open refunds and charges, and overdue timers
+    Work(Window),
+    /// Read PortOne's books now, and advance what is open
+    Sync(operate::Sync),
+    /// Show or set a merchant's daily refund limit
+    Limit(operate::Limit),
+    /// Show a day's charges and refunds, and what needs attention
+    Report {
+        /// In the billing time zone [default: today]
+        #[arg(long)]
+        date: Option<String>,
+    },
+    /// Write a month's charges and refunds as CSV for Excel
+    Export(export::Options),
+    /// Adopt running subscriptions from a CSV file, without charging
+    Import(import::Options),
+}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let output = Output { json: cli.json };
+    cli.run(output).await.unwrap_or_else(|failure| failure.report(output)).into()
+}
+
+impl Cli {
+    async fn run(self, output: Output) -> Result {
+        match self.command {
+            Command::Demo => {
+                self.target.require_none("demo")?;
+                serve::demo().await
+            }
+            Command::Dev(options) => {
+                self.target.require_none("dev")?;
+                serve::dev(options, actor(self.actor)).await
+            }
+            Command::Console { port } => {
+                let target = self.target.find().await?;
+                let session = Session::open(&target, actor(self.actor), output).await?;
+                serve::console(session, port).await
+            }
+            Command::Doctor => doctor::run(&self.target.find().await?, output).await,
+            Command::Operation(operation) => {
+                let target = self.target.find().await?;
+                operation.run(&Session::open(&target, actor(self.actor), output).await?).await
+            }
+        }
+    }
+}
+
+impl Operation {
+    async fn run(self, session: &Session) -> Result<Exit> {
+        match self {
+            Self::Payment { key } => records::payment(session, &key).await,
+            Self::Subscription { id } => records::subscription(session, &id).await,
+            Self::Payments { status, filter } => lists::payments(session, status, filter).await,
+            Self::Subscriptions { status, filter } => {
+                lists::subscriptions(session, status, filter).await
+            }
+            Self::Refund(options) => refund::run(session, options).await,
+            Self::Incidents { status, filter } => lists::incidents(session, status, filter).await,
+            Self::Resolve(what) => operate::resolve(session, what).await,
+            Self::Work(window) => lists::work(session, window).await,
+            Self::Sync(options) => operate::sync(session, options).await,
+            Self::Limit(options) => operate::limit(session, options).await,
+            Self::Report { date } => operate::report(session, date).await,
+            Self::Export(options) => export::run(session, options).await,
+            Self::Import(options) => import::run(session, options).await,
+        }
+    }
+}
+
+fn actor(given: Option<String>) -> Option<String> {
+    let os_user = ["USER", "LOGNAME", "USERNAME"].map(|name| std::env::var(name).ok());
+    given.into_iter().chain(os_user.into_iter().flatten()).find(|name| !name.trim().is_empty())
+}

@@ -1,0 +1,157 @@
+//! One payment or subscription, with its timeline.
+
+use hanbeon_client::every_page;
+use hanbeon_contract::responses::{
+    CancelView, PaymentView, PeriodView, SubscriptionSummary, SubscriptionView,
+};
+use hanbeon_domain::history::Entry;
+use serde::Serialize;
+
+use crate::{
+    amounts::money,
+    exit::{Exit, Result},
+    table::{fields, name, or_dash, section, table},
+    target::Session,
+};
+
+pub async fn payment(session: &Session, key: &str) -> Result {
+    let payment = session.client.payment(key).await?;
+    session.output.show(&payment, || payment_lines(session, &payment));
+    Ok(Exit::Done)
+}
+
+pub async fn subscription(session: &Session, id: &str) -> Result {
+    #[derive(Serialize)]
+    struct WithPeriods<'a> {
+        #[serde(flatten)]
+        subscription: &'a SubscriptionView,
+        periods: &'a [PeriodView],
+    }
+    let subscription = &session.client.subscription(id).await?;
+    let periods = &every_page(|paging| session.client.periods(id, paging)).await?;
+    session.output.show(&WithPeriods { subscription, periods }, || {
+        let head = subscription_fields(session, &subscription.summary);
+        let timeline = timeline(session, subscription.history.iter().map(|entry| ("", entry)));
+        [head, section("Periods", period_table(session, periods)), timeline].concat()
+    });
+    Ok(Exit::Done)
+}
+
+pub fn payment_lines(session: &Session, payment: &PaymentView) -> Vec<String> {
+    let summary = &payment.summary;
+    let money = |amount| money(amount, &summary.currency);
+    let unless_zero = |amount| (amount != 0).then(|| money(amount));
+    let head = fields([
+        ("Payment", Some(summary.payment_key.clone())),
+        ("Status", Some(name(summary.status))),
+        ("Merchant", Some(summary.merchant_id.clone())),
+        ("Subscription", summary.subscription_id.clone()),
+        ("Paid at", summary.paid_at.map(|at| session.time(at))),
+        ("Total", Some(money(summary.total_amount))),
+        ("Tax-free", unless_zero(summary.tax_free_amount)),
+        ("Refunded", Some(money(summary.cancelled_amount))),
+        ("Reserved", unless_zero(summary.reserved_amount)),
+        ("Refundable", Some(money(summary.cancellable_amount))),
+    ]);
+    let items = payment.items.iter().map(|it| {
+        let [quantity, refunded, reserved] =
+            [it.quantity, it.cancelled_quantity, it.reserved_quantity].map(|it| it.to_string());
+        let id = it.payment_item_id.to_string();
+        [id, or_dash(it.name.as_ref()), money(it.amount), quantity, refunded, reserved]
+    });
+    let items = table(["ITEM", "NAME", "AMOUNT>", "UNITS>", "REFUNDED>", "RESERVED>"], items);
+    let refunds = payment.cancels.iter().map(|it| {
+        let cancellation =
+            or_dash(it.cancellation_id.as_ref().or(it.review_cancellation_id.as_ref()));
+        [it.cancel_request_id.clone(), state(it), money(it.amount), cancellation, it.reason.clone()]
+    });
+    let outside = payment.external_cancellations.iter().map(|it| {
+        let source = it.trigger.map_or("outside".into(), |by| format!("outside ({})", name(by)));
+        [source, name(it.status), money(it.amount), it.cancellation_id.clone(), it.reason.clone()]
+    });
+    let titles = ["REQUEST", "STATUS", "AMOUNT>", "CANCELLATION", "REASON"];
+    let disputes = payment.disputes.iter().map(|it| {
+        let status = if it.resolved { "RESOLVED" } else { "OPEN" };
+        [session.time(it.created_at), status.to_owned(), it.reason.clone()]
+    });
+    let of_refunds = (payment.cancels.iter())
+        .flat_map(|it| it.history.iter().map(|entry| (it.cancel_request_id.as_str(), entry)));
+    [
+        head,
+        section("Items", items),
+        section("Refunds", table(titles, refunds.chain(outside))),
+        section("Disputes", table(["OPENED", "STATUS", "REASON"], disputes)),
+        timeline(session, payment.history.iter().map(|entry| ("", entry)).chain(of_refunds)),
+    ]
+    .concat()
+}
+
+pub fn refund_lines(refund: &CancelView) -> Vec<String> {
+    let money = |amount| money(amount, &refund.currency);
+    fields([
+        ("Refund", Some(refund.cancel_request_id.clone())),
+        ("Payment", Some(refund.payment_key.clone())),
+        ("Status", Some(state(refund))),
+        ("Amount", Some(money(refund.amount))),
+        ("Deducted", (refund.deduction_amount != 0).then(|| money(refund.deduction_amount))),
+        ("Cancellation", refund.cancellation_id.clone()),
+        ("Last error", refund.last_error.as_ref().map(|it| format!("{}: {}", it.code, it.message))),
+    ])
+}
+
+fn state(refund: &CancelView) -> String {
+    let why = refund.pending_reason.map(name).or(refund.failure.as_ref().map(|it| name(it.code)));
+    name(refund.status) + &why.map(|why| format!(" ({why})")).unwrap_or_default()
+}
+
+pub fn subscription_fields(session: &Session, it: &SubscriptionSummary) -> Vec<String> {
+    let time = |time| session.time(time);
+    let period = it.current_period_start.zip(it.current_period_end);
+    let open_charge = it.open_charge.as_ref().map(|charge| {
+        let (amount, since) = (money(charge.amount, &it.currency), time(charge.since));
+        format!("{} {} of {amount}, since {since}", name(charge.kind), charge.payment_id)
+    });
+    fields([
+        ("Subscription", Some(it.subscription_id.clone())),
+        ("Status", Some(name(it.status))),
+        ("Customer", Some(it.customer_id.clone())),
+        ("Plan", Some(format!("{}, {}", it.plan_id, money(it.amount, &it.currency)))),
+        ("Next plan", it.pending_plan_id.clone()),
+        ("Period", period.map(|(start, end)| format!("{} to {}", time(start), time(end)))),
+        ("Renewal", it.scheduled_payment_id.clone()),
+        ("Ends", it.cancel_at_period_end.then(|| "at the period's end".to_owned())),
+        ("Next retry", it.next_retry_at.map(time)),
+        ("Open charge", open_charge),
+        ("Cancelled at", it.cancelled_at.map(time)),
+    ])
+}
+
+fn period_table(session: &Session, periods: &[PeriodView]) -> Vec<String> {
+    let rows = periods.iter().map(|it| {
+        [
+            name(it.kind),
+            name(it.status),
+            money(it.amount, &it.currency),
+            session.time(it.start),
+            session.time(it.end),
+            or_dash(it.payment_id.as_ref()),
+        ]
+    });
+    table(["KIND", "STATUS", "AMOUNT>", "START", "END", "PAYMENT"], rows)
+}
+
+/// Each entry comes with the id of the part that it is about, if it is not about the whole.
+pub fn timeline<'a>(
+    session: &Session,
+    entries: impl Iterator<Item = (&'a str, &'a Entry)>,
+) -> Vec<String> {
+    let mut entries: Vec<_> = entries.collect();
+    entries.sort_by_key(|(_, entry)| entry.at);
+    let rows = entries.into_iter().map(|(part, entry)| {
+        let detail = format!("{part} {}", entry.detail.as_deref().unwrap_or_default());
+        let by = or_dash(entry.actor.as_ref().or(entry.caller.as_ref()));
+        [session.time(entry.at), entry.event.clone(), by, detail.trim().to_owned()]
+    });
+    let heading = format!("Timeline ({})", session.zone.iana_name().unwrap_or_default());
+    section(&heading, table(["AT", "EVENT", "BY", "DETAIL"], rows))
+}

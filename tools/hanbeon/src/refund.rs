@@ -1,0 +1,180 @@
+//! A refund from the terminal. It never makes up a key, so running it twice refunds once.
+
+use clap::{ArgGroup, Args};
+use hanbeon_client::{Deduction, Error, Refund};
+use hanbeon_contract::responses::{CancelledUnits, PaymentItemId, PaymentView};
+use hanbeon_domain::{
+    gateway::{RefundAccount, Requester},
+    ids::ItemId,
+};
+
+use crate::{
+    amounts::{self, money},
+    exit::{Exit, Failure, Result},
+    records::refund_lines,
+    table::{fields, name},
+    target::Session,
+    terminal,
+};
+
+#[derive(Args)]
+#[command(group(ArgGroup::new("what").required(true)))]
+pub struct Options {
+    payment_key: String,
+    /// All that is left
+    #[arg(long, group = "what")]
+    all: bool,
+    /// Whole lines, by item id: 2,5,9
+    #[arg(long, group = "what", value_name = "IDS", value_delimiter = ',', value_parser = item)]
+    items: Option<Vec<PaymentItemId>>,
+    /// Some units of lines: sku-9=1,5=2
+    #[arg(long, group = "what", value_name = "ID=N", value_delimiter = ',', value_parser = units)]
+    #[arg(requires = "key")]
+    units: Option<Vec<CancelledUnits>>,
+    /// An amount, in the currency's minor unit
+    #[arg(long, group = "what", requires = "key", value_parser = amounts::parse)]
+    amount: Option<i64>,
+    /// The tax-free part of --amount, on a payment of mixed tax
+    #[arg(long, value_name = "AMOUNT", conflicts_with_all = ["all", "items", "units"])]
+    #[arg(value_parser = amounts::parse)]
+    tax_free: Option<i64>,
+    /// Your own id for this refund, such as the claim's number. One key refunds once
+    #[arg(long)]
+    key: Option<String>,
+    /// Kept in the history, and sent to PortOne
+    #[arg(long)]
+    reason: String,
+    /// Kept back from --items or --units, such as return shipping
+    #[arg(long, value_name = "AMOUNT", conflicts_with_all = ["all", "amount"])]
+    #[arg(value_parser = amounts::parse)]
+    deduction: Option<i64>,
+    /// Go on in spite of these doubts, which an earlier try has listed
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    acknowledge: Vec<String>,
+    /// Tell PortOne that the customer asked for it, and not an admin
+    #[arg(long)]
+    by_customer: bool,
+    /// Do not ask
+    #[arg(long, short)]
+    yes: bool,
+    #[command(flatten, next_help_heading = "Refund account, for a virtual account's payment")]
+    account: Account,
+}
+
+#[derive(Args)]
+struct Account {
+    /// PortOne's code for it, such as SHINHAN
+    #[arg(long, requires_all = ["account", "holder"])]
+    bank: Option<String>,
+    #[arg(long, value_name = "NUMBER", requires = "bank")]
+    account: Option<String>,
+    #[arg(long, value_name = "NAME", requires = "bank")]
+    holder: Option<String>,
+    #[arg(long, value_name = "NUMBER", requires = "bank")]
+    holder_phone: Option<String>,
+}
+
+fn item(text: &str) -> std::result::Result<PaymentItemId, String> {
+    text.trim().parse().map(|id: ItemId| (&id).into()).map_err(|error| format!("an id {error}"))
+}
+
+fn units(text: &str) -> std::result::Result<CancelledUnits, String> {
+    let wrong = "must be an item id, = and a number of units, such as sku-9=1";
+    let (id, quantity) = text.split_once('=').ok_or(wrong)?;
+    let quantity = quantity.trim().parse().ok().filter(|units| *units > 0).ok_or(wrong)?;
+    Ok(CancelledUnits { payment_item_id: item(id)?, quantity })
+}
+
+impl Account {
+    fn given(self) -> Option<RefundAccount> {
+        Some(RefundAccount {
+            bank: self.bank?.to_uppercase(),
+            number: self.account?,
+            holder_name: self.holder?,
+            holder_phone_number: self.holder_phone,
+        })
+    }
+}
+
+pub async fn run(session: &Session, options: Options) -> Result {
+    let key = &options.payment_key;
+    let refund = Refund {
+        payment_item_ids: options.items,
+        all: options.all.then_some(true),
+        items: options.units,
+        amount: options.amount,
+        tax_free_amount: options.tax_free,
+        idempotency_key: options.key,
+        reason: options.reason,
+        deduction: options.deduction.map(|amount| Deduction { amount }),
+        requester: Some(if options.by_customer { Requester::Customer } else { Requester::Admin }),
+        refund_account: options.account.given(),
+        acknowledge: options.acknowledge,
+        actor: session.actor.clone(),
+    };
+    if !options.yes {
+        let payment = session.client.payment(key).await.map_err(|error| unknown(error, key))?;
+        describe(session, &payment, &refund).iter().for_each(|line| terminal::note(line));
+        terminal::confirm("A refund cannot be taken back. Go on?")?;
+    }
+    let answer = session.client.refund(key, &refund).await.map_err(|it| refused(session, it))?;
+    session.output.show(&answer.record, || refund_lines(&answer.record));
+    if answer.pending {
+        terminal::note("It is accepted, and Hanbeon will finish it. Do not refund it elsewhere.");
+    } else if answer.replayed {
+        terminal::note("This refund was made earlier. No money moved now.");
+    }
+    Ok(Exit::pending_if(answer.pending))
+}
+
+fn describe(session: &Session, payment: &PaymentView, refund: &Refund) -> Vec<String> {
+    let summary = &payment.summary;
+    let money = |amount| money(amount, &summary.currency);
+    let line = |id: &PaymentItemId, units: Option<i64>| {
+        let Some(line) = payment.items.iter().find(|line| line.payment_item_id == *id) else {
+            return format!("item {id}, which is not registered");
+        };
+        let name = line.name.as_ref().map(|name| format!(" {name}")).unwrap_or_default();
+        let part = units.map(|units| format!("{units} of {} of ", line.quantity));
+        format!("{}item {id}{name} ({})", part.unwrap_or_default(), money(line.amount))
+    };
+    let lines = refund.payment_item_ids.iter().flatten().map(|id| line(id, None));
+    let units =
+        refund.items.iter().flatten().map(|it| line(&it.payment_item_id, Some(it.quantity)));
+    let rest =
+        refund.all.map(|_| format!("all that is left, {}", money(summary.cancellable_amount)));
+    let what: Vec<_> = lines.chain(units).chain(rest).chain(refund.amount.map(money)).collect();
+    let [total, left] = [summary.total_amount, summary.cancellable_amount].map(money);
+    let account = refund.refund_account.as_ref();
+    fields([
+        ("Stack", Some(session.target_name.clone())),
+        ("Payment", Some(format!("{}, of {total}, with {left} left", summary.payment_key))),
+        ("Refund", Some(what.join(", "))),
+        ("Less", refund.deduction.map(|deduction| money(deduction.amount))),
+        ("To", account.map(|it| format!("{} {} ({})", it.bank, it.number, it.holder_name))),
+        ("Reason", Some(refund.reason.clone())),
+    ])
+}
+
+fn unknown(error: Error, key: &str) -> Failure {
+    match error.problem() {
+        Some(problem) if problem.status == 404 => Failure::from(error).advise(format!(
+            "If it is older than the stack, run `hanbeon sync payment {key}` first."
+        )),
+        _ => error.into(),
+    }
+}
+
+fn refused(session: &Session, error: Error) -> Failure {
+    let doubts = error.problem().map(|problem| problem.doubts.clone()).unwrap_or_default();
+    let mut failure = Failure::from(error);
+    if doubts.is_empty() {
+        return failure;
+    }
+    for doubt in &doubts {
+        let (kind, at) = (name(doubt.kind), session.time(doubt.at));
+        failure = failure.advise(format!("  {}: {kind} of {} at {at}", doubt.id, doubt.amount));
+    }
+    let ids: Vec<_> = doubts.iter().map(|doubt| doubt.id.as_str()).collect();
+    failure.advise(format!("If this is another refund, add --acknowledge {}", ids.join(",")))
+}

@@ -1,0 +1,93 @@
+//! The commands that run servers on loopback.
+
+use std::{net::Ipv4Addr, path::PathBuf};
+
+use axum::Router;
+use clap::Args;
+use hanbeon_adapters::{process_env, telemetry};
+use hanbeon_client::Client;
+use hanbeon_local::{Options, Stack};
+use jiff::{Timestamp, tz::TimeZone};
+use tokio::net::TcpListener;
+
+use crate::{
+    dates,
+    exit::{Exit, Failure, Result},
+    target::Session,
+    terminal,
+};
+
+#[derive(Args)]
+pub struct Dev {
+    /// 0 picks a free one
+    #[arg(long, value_name = "N", default_value_t = 8787)]
+    port: u16,
+    /// Keep the state in this directory, and not in memory
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Use this DynamoDB, and create the table there if it is missing
+    #[arg(long, value_name = "URL")]
+    dynamodb_url: Option<String>,
+    /// Start the clock there; it runs on at normal speed
+    #[arg(long, value_name = "TIME", value_parser = start_time)]
+    now: Option<Timestamp>,
+    /// Sweep only on POST /dev/sweep
+    #[arg(long)]
+    no_auto_sweep: bool,
+}
+
+fn start_time(text: &str) -> std::result::Result<Timestamp, String> {
+    let zone = process_env("BILLING_TIME_ZONE").unwrap_or_else(|| "Asia/Seoul".to_owned());
+    // The stack's start reports a zone that is wrong, by name.
+    let zone = TimeZone::get(zone.trim()).unwrap_or(TimeZone::UTC);
+    dates::read(text, None, &zone).map_err(|why| format!("it {why}"))
+}
+
+fn failed(error: impl std::fmt::Display) -> Failure {
+    Exit::Failed.because(format!("{error:#}"))
+}
+
+pub async fn demo() -> Result {
+    hanbeon_local::demo::run().await.map_err(failed)?;
+    Ok(Exit::Done)
+}
+
+pub async fn dev(
+    Dev { port, data, dynamodb_url, now, no_auto_sweep }: Dev,
+    actor: Option<String>,
+) -> Result {
+    telemetry::init(&process_env, std::io::stderr).map_err(failed)?;
+    let options =
+        Options { port, data, dynamodb_url, now, auto_sweep: !no_auto_sweep, ..Options::default() };
+    let console = |url: &str| {
+        console_router(
+            Client::local(url).expect("the stack's own URL is valid"),
+            url.to_owned(),
+            actor,
+        )
+    };
+    let stack = Stack::start(options, console).await.map_err(failed)?;
+    terminal::print(&format!("listening on {}", stack.url));
+    tokio::signal::ctrl_c().await.map_err(failed)?;
+    Ok(Exit::Done)
+}
+
+pub async fn console(session: Session, port: u16) -> Result {
+    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await;
+    let listener =
+        listener.map_err(|why| failed(format!("cannot listen on port {port}: {why}")))?;
+    let address = listener.local_addr().map_err(failed)?;
+    terminal::print(&format!("listening on http://{address}/console"));
+    let router = console_router(session.client, session.target_name, session.actor);
+    tokio::select! {
+        served = axum::serve(listener, router) => served,
+        interrupted = tokio::signal::ctrl_c() => interrupted,
+    }
+    .map_err(failed)?;
+    Ok(Exit::Done)
+}
+
+fn console_router(client: Client, stack: String, actor: Option<String>) -> Router {
+    let actor = actor.unwrap_or_else(|| "console".to_owned());
+    hanbeon_console::router(client, hanbeon_console::Options { actor, stack })
+}
