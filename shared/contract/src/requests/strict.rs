@@ -17,9 +17,9 @@ use serde::{
 /// An unknown field's name is the caller's text, and may be as long as the body.
 const MAX_NAME_BYTES: usize = 200;
 
-/// An empty body is `{}`.
+/// An absent body is `{}`.
 pub fn read_body<T: DeserializeOwned>(body: &[u8]) -> Result<T, Refusal> {
-    if body.trim_ascii().is_empty() {
+    if matches!(body.trim_ascii(), b"" | b"null") {
         return read(Node::Object(Vec::new()), "body");
     }
     let not_json = |error| Refusal::invalid("body", format!("is not JSON: {error}"));

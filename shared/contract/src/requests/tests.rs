@@ -79,7 +79,7 @@ fn a_body_must_be_one_object_with_each_field_once() {
         (r#"{"amount": null, "amount": 2, "reason": "r"}"#, "amount: appears twice"),
         (r#"{"all": true, "reason": "r"} {}"#, "body: is not JSON"),
         ("[null, true]", "body: must be an object"),
-        ("null", "body:"),
+        ("null", "reason: is required"),
         ("", "reason: is required"),
         (&too_deep, "body: is not JSON"),
     ];
