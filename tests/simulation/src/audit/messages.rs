@@ -1,0 +1,114 @@
+//! I9: every state has its event, every event is true, and critical incidents are mailed.
+
+use std::collections::BTreeMap;
+
+use hanbeon_contract::responses::{PaymentView, PeriodKind, PeriodStatus};
+use hanbeon_domain::{
+    gateway::CancellationStatus, incident::Severity, payment::CancelStatus,
+    subscription::SubscriptionStatus,
+};
+use serde_json::Value;
+
+use super::{Findings, Views, demand, made_for};
+use crate::world::World;
+
+/// Each event's type and detail, by id.
+struct Events<'a>(BTreeMap<String, (&'a str, Value)>);
+
+impl Events<'_> {
+    /// Those whose type starts with `kind`, and whose data has this value at `pointer`.
+    fn about(&self, kind: &str, pointer: &str, value: &str) -> Vec<&(&str, Value)> {
+        let is_about = |detail: &Value| detail["data"].pointer(pointer).is_some_and(|it| it == value);
+        self.0.values().filter(|(its, detail)| its.starts_with(kind) && is_about(detail)).collect()
+    }
+}
+
+pub fn check(world: &World, views: &Views, findings: &mut Findings) {
+    let (journal, mut events) = (&world.journal, Events(BTreeMap::new()));
+    for event in &journal.events {
+        let detail: Value = serde_json::from_str(&event.detail).expect("an event is JSON");
+        let id = detail["eventId"].as_str().expect("an event has an id").to_owned();
+        let content = (event.detail_type.as_str(), detail);
+        let is_same = events.0.get(&id).is_none_or(|earlier| *earlier == content);
+        demand!(findings, "I9 one id is one event", is_same, "{id}");
+        events.0.insert(id, content);
+    }
+    for id in journal.announced.keys().filter(|id| id.starts_with("evt_")) {
+        demand!(findings, "I9 every message goes out", events.0.contains_key(id), "{id}");
+    }
+    views.payments.values().for_each(|payment| check_payment(payment, &events, findings));
+    check_subscriptions(views, &events, findings);
+    for incident in &views.incidents {
+        let id = &incident.incident_id;
+        let is_published = !events.about("incident.opened", "/incidentId", id).is_empty();
+        let is_mailed = journal.mails.iter().any(|mail| mail.text.contains(id));
+        let is_told = is_published && (is_mailed || incident.severity != Severity::Critical);
+        demand!(findings, "I9 an incident is told", is_told, "{}", incident.detail);
+    }
+    if !world.scenario.lands_overdue {
+        check_failures(world, &events, findings);
+    }
+}
+
+fn check_payment(payment: &PaymentView, events: &Events, findings: &mut Findings) {
+    let key = &payment.summary.payment_key;
+    let paid = events.about("payment.paid", "/paymentKey", key).len();
+    let is_paid = payment.summary.paid_at.is_some();
+    demand!(findings, "I9 one payment.paid", paid == usize::from(is_paid), "{key} has {paid}");
+    for cancel in &payment.cancels {
+        let about = events.about("cancel.", "/cancelRequestId", &cancel.cancel_request_id);
+        let latest = about.iter().max_by_key(|(_, detail)| detail["version"].as_u64());
+        let completions = about.iter().filter(|(kind, _)| *kind == "cancel.completed").count();
+        let expected = match cancel.status {
+            CancelStatus::Completed => (Some("cancel.completed"), 1),
+            CancelStatus::Failed => (Some("cancel.failed"), 0),
+            CancelStatus::Pending => continue,
+        };
+        let is_right = (latest.map(|(kind, _)| *kind), completions) == expected;
+        demand!(findings, "I9 a request's last event is its state", is_right, "{}", cancel.reason);
+    }
+    for outside in &payment.external_cancellations {
+        let (id, at) = (&outside.cancellation_id, "/cancellation/cancellationId");
+        let count = events.about("payment.cancelled_externally", at, id).len();
+        let expected = usize::from(outside.status == CancellationStatus::Succeeded);
+        demand!(findings, "I9 one event for an outside refund", count == expected, "{id} has {count}");
+    }
+}
+
+fn check_subscriptions(views: &Views, events: &Events, findings: &mut Findings) {
+    for (view, periods) in views.subscriptions.values() {
+        let id = &view.summary.subscription_id;
+        let count = |kind| events.about(kind, "/subscriptionId", id).len();
+        let paid = |kinds: &[PeriodKind]| {
+            let paid = periods.iter().filter(|it| it.status == PeriodStatus::Paid);
+            paid.filter(|it| kinds.contains(&it.kind)).count()
+        };
+        let is_past_due = usize::from(view.summary.status == SubscriptionStatus::PastDue);
+        let is_cancelled = usize::from(view.summary.status == SubscriptionStatus::Cancelled);
+        let (recovered, past_due) = (count("subscription.recovered"), count("subscription.past_due"));
+        let is_complete = count("subscription.renewed") + recovered
+            == paid(&[PeriodKind::Renewal, PeriodKind::Recovery])
+            && (paid(&[PeriodKind::Initial])..=1).contains(&count("subscription.activated"))
+            && count("subscription.plan_changed") >= paid(&[PeriodKind::Upgrade])
+            && count("subscription.cancelled") == is_cancelled
+            && (recovered + is_past_due..=recovered + is_past_due + is_cancelled).contains(&past_due);
+        demand!(findings, "I9 one event for each change of a subscription", is_complete, "{id}");
+    }
+}
+
+/// Whenever a request was declared failed, nothing that it had sent could refund, then or later.
+fn check_failures(world: &World, events: &Events, findings: &mut Findings) {
+    for (id, (_, detail)) in events.0.iter().filter(|(_, (kind, _))| *kind == "cancel.failed") {
+        let text = |field| detail["data"][field].as_str().expect("a cancel has the field");
+        let (failed_at, payment, reason) = (world.journal.announced[id], text("paymentKey"), text("reason"));
+        let earlier = (world.journal.sends.iter())
+            .filter(|sent| sent.payment == payment && sent.body.contains(reason) && sent.at < failed_at);
+        for sent in earlier {
+            let refunded = made_for(&world.portone, payment, reason).any(|it| it.idempotency_key == sent.key);
+            let key = &sent.key;
+            demand!(findings, "I6 FAILED means not refunded", !refunded, "{key:?} at {failed_at}");
+            let has_landed = sent.lands_at <= failed_at;
+            demand!(findings, "R3 FAILED only once every send has landed", has_landed, "{key:?} at {failed_at}");
+        }
+    }
+}

@@ -1,0 +1,26 @@
+//! A search for counterexamples to the guarantees in `docs/guarantees.md`.
+//!
+//! The real engine and the real PortOne client run on one thread, against a table in memory and
+//! the PortOne simulator's model. A [`Scenario`] says what callers do and what goes wrong; when it
+//! is over the faults stop, and an auditor judges the books. [`Scenario::from_seed`] draws one, and
+//! [`fault_points`] breaks each call of each flow in turn.
+
+mod actors;
+mod audit;
+mod dice;
+mod executor;
+pub mod fault_points;
+mod faults;
+mod journal;
+mod report;
+mod run;
+mod scenario;
+mod stack;
+mod table;
+mod wires;
+mod world;
+
+pub use faults::{Fault, Outage, Port, Weather};
+pub use report::{Report, Tally, Violation};
+pub use scenario::{Action, Manner, Order, OrderLine, Request, Scenario, Trouble};
+pub use table::MemoryStore;

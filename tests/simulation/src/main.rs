@@ -1,0 +1,92 @@
+//! Runs a range of seeds, replays one, or breaks every fault point.
+
+use std::{collections::BTreeMap, ops::Range, process::ExitCode, time::Instant};
+
+use clap::Parser;
+use hanbeon_simulation::{Scenario, Tally, Violation, fault_points::Flow};
+
+const PROGRESS_EVERY: u64 = 5_000;
+const SEEDS_SHOWN: usize = 8;
+
+/// Searches for a run that breaks one of Hanbeon's guarantees.
+#[derive(Parser)]
+#[group(required = true, multiple = false)]
+struct Arguments {
+    /// Run these seeds, such as 0..100000, and count the paths that they took
+    #[arg(long, value_parser = parse_range, value_name = "FROM..UNTIL")]
+    seeds: Option<Range<u64>>,
+    /// Print one seed's scenario and trace
+    #[arg(long, value_name = "SEED")]
+    replay: Option<u64>,
+    /// Break each call of each flow in turn
+    #[arg(long)]
+    fault_points: bool,
+}
+
+fn parse_range(text: &str) -> Result<Range<u64>, String> {
+    let range = text.split_once("..").and_then(|(from, until)| {
+        Some(from.parse().ok()?..until.parse().ok()?).filter(|range| !range.is_empty())
+    });
+    range.ok_or_else(|| "must be two rising numbers, such as 0..1000".to_owned())
+}
+
+fn main() -> ExitCode {
+    let is_clean = match Arguments::parse() {
+        Arguments { seeds: Some(seeds), .. } => search(seeds),
+        Arguments { replay: Some(seed), .. } => replay(seed),
+        _ => break_fault_points(),
+    };
+    if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+fn search(seeds: Range<u64>) -> bool {
+    let (began, mut tally, mut failed) = (Instant::now(), Tally::default(), 0);
+    let mut seeds_by_check = BTreeMap::<_, Vec<u64>>::new();
+    for (done, seed) in (1..).zip(seeds.clone()) {
+        let report = Scenario::from_seed(seed).run(false);
+        failed += u64::from(!report.violations.is_empty());
+        for violation in &report.violations {
+            let caught = seeds_by_check.entry(violation.check).or_default();
+            if caught.is_empty() {
+                eprintln!("seed {seed}: {violation}");
+            }
+            caught.push(seed);
+            caught.dedup();
+        }
+        tally.add(report.tally);
+        if done % PROGRESS_EVERY == 0 {
+            eprintln!("{done} seeds, {failed} failed, {:.0?}", began.elapsed());
+        }
+    }
+    println!("{tally}");
+    for (check, caught) in &seeds_by_check {
+        let first = &caught[..caught.len().min(SEEDS_SHOWN)];
+        println!("VIOLATED {check}: {} seeds, first {first:?}", caught.len());
+    }
+    println!("seeds {seeds:?}: {failed} failed, {:.0?}", began.elapsed());
+    print_violations(&tally.excesses()) && failed == 0
+}
+
+fn replay(seed: u64) -> bool {
+    let scenario = Scenario::from_seed(seed);
+    println!("{scenario:?}");
+    let report = scenario.run(true);
+    println!("{}\ndigest {:016x}", report.trace.join("\n"), report.digest);
+    print_violations(&report.violations)
+}
+
+fn break_fault_points() -> bool {
+    let mut violations = Vec::new();
+    for flow in Flow::ALL {
+        let coverage = flow.break_every_call();
+        println!("{flow:?}: {} calls, {} runs", coverage.calls.len(), coverage.runs);
+        violations.extend(coverage.violations);
+    }
+    print_violations(&violations)
+}
+
+/// Returns whether there were none.
+fn print_violations(violations: &[Violation]) -> bool {
+    violations.iter().for_each(|violation| println!("VIOLATED {violation}"));
+    violations.is_empty()
+}

@@ -1,0 +1,69 @@
+//! What comes of a run, or of many.
+
+use std::{collections::BTreeMap, fmt};
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Violation {
+    /// The invariant or rule, and what it demands.
+    pub check: &'static str,
+    pub detail: String,
+}
+
+impl fmt::Display for Violation {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.check, self.detail)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Report {
+    pub violations: Vec<Violation>,
+    pub tally: Tally,
+    /// The same for two runs only if their tasks ran at the same times and in the same order.
+    pub digest: u64,
+    /// Empty unless it was asked for.
+    pub trace: Vec<String>,
+}
+
+/// How often each path was taken.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Tally(BTreeMap<String, u64>);
+
+/// Giving up is always safe, so each way of doing it has a ceiling: (part, whole, per cent).
+const CEILINGS: [(&str, &str, u64); 3] = [
+    ("cancel history NEEDS_REVIEW", "cancel history ACCEPTED", 3),
+    ("cancel ended Failed", "cancel history ACCEPTED", 30),
+    ("charge refunded as not owed", "charge paid", 5),
+];
+
+impl Tally {
+    pub fn count(&mut self, path: impl Into<String>) {
+        *self.0.entry(path.into()).or_default() += 1;
+    }
+
+    pub fn get(&self, path: &str) -> u64 {
+        self.0.get(path).copied().unwrap_or(0)
+    }
+
+    pub fn add(&mut self, other: Self) {
+        for (path, count) in other.0 {
+            *self.0.entry(path).or_default() += count;
+        }
+    }
+
+    /// For the sum of a few hundred seeds or more.
+    pub fn excesses(&self) -> Vec<Violation> {
+        let excess = |(part, whole, percent): (&str, &str, u64)| {
+            let (count, of) = (self.get(part), self.get(whole));
+            let detail = format!("{part}: {count} of {of}, which is over {percent}%");
+            (count * 100 > of * percent).then_some(Violation { check: "I8 gives up rarely", detail })
+        };
+        CEILINGS.into_iter().filter_map(excess).collect()
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().try_for_each(|(path, count)| writeln!(formatter, "{count:>10}  {path}"))
+    }
+}

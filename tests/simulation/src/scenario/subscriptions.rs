@@ -1,0 +1,118 @@
+//! A subscriber's first months, with most of what happens crowded around the renewals.
+
+use hanbeon_domain::subscription::When;
+use jiff::{Timestamp, ToSpan, tz::TimeZone};
+use portone_sim::{CancelScript, ChargeScript, Declines};
+
+use super::{Action, CARDS, PLANS, Request, Scenario, Trouble};
+use crate::dice::{DAY, Dice, HOUR, MINUTE, SECOND};
+
+pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
+    scenario.subscribers = if dice.percent(10) { 2 } else { 1 };
+    for subscriber in 0..scenario.subscribers {
+        let renewals = draw_start(scenario, subscriber, start, dice);
+        let renewals = &renewals[..dice.pick(&[1, 1, 1, 2])];
+        if dice.percent(45) {
+            let trouble = draw_trouble(dice);
+            let at = if dice.percent(25) { start } else { start + MINUTE * 3 };
+            scenario.steps.push((at, Action::Trouble { subscriber, card: 0, trouble }));
+        }
+        let mut at = draw_moment(start, renewals, dice);
+        for _ in 0..dice.number(1..=6) {
+            at = if dice.percent(50) {
+                at + dice.within(&[SECOND / 10, SECOND * 10, MINUTE * 10, HOUR])
+            } else {
+                draw_moment(start, renewals, dice)
+            };
+            let action = draw_action(subscriber, dice);
+            if dice.percent(20) {
+                scenario.steps.push((at + dice.within(&[SECOND / 50, MINUTE]), action.clone()));
+            }
+            scenario.steps.push((at, action));
+        }
+        // The weather lasts until the last step.
+        let end = renewals[renewals.len() - 1] + dice.pick(&[HOUR * 3, HOUR * 3, DAY * 2, DAY * 8]);
+        scenario.steps.push((end, Action::Sweep));
+    }
+}
+
+/// Returns the times of the first two renewals.
+fn draw_start(
+    scenario: &mut Scenario,
+    subscriber: usize,
+    start: Timestamp,
+    dice: &mut Dice,
+) -> [Timestamp; 2] {
+    let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
+    let after = |time: Timestamp, months: i64| (&time.to_zoned(seoul.clone()) + months.months()).timestamp();
+    let (plan, mut renewals) = (dice.pick(&[0, 0, 1]), [after(start, 1), after(start, 2)]);
+    let request = match dice.number(0..=9) {
+        0 => {
+            let at = renewals[0] + dice.up_to(HOUR * 4) - HOUR * 2;
+            scenario.steps.push((start - MINUTE * 10, Action::BookOutside { subscriber, at }));
+            Request::Import { start, end: renewals[0] }
+        }
+        1..4 => {
+            let end = start + MINUTE * 2 + dice.within(&[MINUTE * 30, HOUR * 3, DAY * 7]);
+            renewals = [end, after(end, 1)];
+            Request::SignUp { plan, card: 0, trial_ends_at: Some(end) }
+        }
+        _ => {
+            if dice.percent(30) {
+                let request = Request::SignUp { plan, card: dice.index(CARDS), trial_ends_at: None };
+                let at = start + dice.within(&[SECOND, MINUTE, HOUR]);
+                scenario.steps.push((at, Action::Ask { subscriber, request, retries: 1 }));
+            }
+            Request::SignUp { plan, card: 0, trial_ends_at: None }
+        }
+    };
+    for _ in 0..dice.pick(&[1, 1, 2]) {
+        let at = start + dice.up_to(SECOND / 10);
+        scenario.steps.push((at, Action::Ask { subscriber, request, retries: 3 }));
+    }
+    renewals
+}
+
+fn draw_moment(start: Timestamp, renewals: &[Timestamp], dice: &mut Dice) -> Timestamp {
+    let renewal = dice.pick(renewals);
+    let moment = match dice.number(0..=9) {
+        0 => start + dice.within(&[SECOND * 3, HOUR]),
+        1 | 2 => renewal - dice.up_to(DAY * 25),
+        3 => renewal - HOUR - dice.within(&[MINUTE * 10, HOUR * 10]),
+        4 => renewal - dice.up_to(MINUTE * 20),
+        5 | 6 => renewal + dice.up_to(MINUTE * 70),
+        7 => renewal + dice.up_to(DAY),
+        _ => renewal + DAY * dice.pick(&[1, 1, 3, 7]) + dice.up_to(MINUTE * 70),
+    };
+    moment.max(start + SECOND)
+}
+
+fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
+    let card = dice.index(CARDS);
+    let request = match dice.number(0..=99) {
+        0..28 => Request::ChangePlan(dice.index(PLANS.len())),
+        28..40 => Request::ChangeCard(card),
+        40..54 => Request::Recover(dice.percent(60).then_some(card)),
+        54..60 => Request::Cancel(When::Now),
+        60..69 => Request::Cancel(When::PeriodEnd),
+        69..77 => Request::Resume,
+        77..88 => return Action::Trouble { subscriber, card, trouble: draw_trouble(dice) },
+        88..93 => return Action::ConsoleRetry { subscriber },
+        93..98 => return Action::ConsoleRevoke { subscriber },
+        _ => return Action::ScriptCancel(CancelScript::ProcessorError),
+    };
+    Action::Ask { subscriber, request, retries: dice.pick(&[0, 2]) }
+}
+
+fn draw_trouble(dice: &mut Dice) -> Trouble {
+    dice.pick(&[
+        Trouble::Declines(Declines::Next(1)),
+        Trouble::Declines(Declines::Next(1)),
+        Trouble::Declines(Declines::Next(2)),
+        Trouble::Declines(Declines::Always),
+        Trouble::Once(ChargeScript::Pending),
+        Trouble::Once(ChargeScript::Timeout { charged: true }),
+        Trouble::Once(ChargeScript::Timeout { charged: false }),
+        Trouble::Dies,
+    ])
+}

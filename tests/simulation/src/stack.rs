@@ -1,0 +1,148 @@
+//! The deployed stack: a few processes, each with a real engine, and AWS's ways of invoking them.
+
+use std::{rc::Rc, sync::Arc};
+
+use futures::future::{Either, select};
+use hanbeon_domain::{payment::Announced, policy::Policy};
+use hanbeon_engine::{Config, Deadline, Engine, ports::Ports};
+use hanbeon_portone::{
+    Client,
+    webhook::{Claim, Notice, SignatureHeaders, Verifier},
+};
+use jiff::SignedDuration;
+use portone_sim::Delivery;
+
+use crate::{
+    dice::{MINUTE, SECOND},
+    executor::{self, sleep, spawn},
+    wires::Wires,
+    world::Shared,
+};
+
+const PROCESSES: usize = 3;
+const INVOCATION_TIME: SignedDuration = SignedDuration::from_secs(27);
+const SWEEP_TIME: SignedDuration = SignedDuration::from_secs(55);
+/// API Gateway's patience, and that of PortOne's webhooks.
+const CALLER_TIMEOUT: SignedDuration = SignedDuration::from_secs(30);
+
+#[derive(Clone)]
+pub struct Stack {
+    pub world: Shared,
+    engines: Rc<[Rc<Engine>]>,
+    bus: Wires,
+    verifier: Rc<Verifier>,
+}
+
+impl Stack {
+    pub fn new(world: &Shared) -> Self {
+        let (scenario, account) = {
+            let world = world.lock();
+            (world.scenario.clone(), world.portone.config().clone())
+        };
+        let config = Config {
+            policy: Policy {
+                daily_cancel_limit: scenario.daily_limit,
+                ..Policy::new(&account.store_id)
+            },
+            admins: vec!["admin@example.com".to_owned()],
+            customer_notices: Default::default(),
+            notice_language: Default::default(),
+        };
+        // The first clock is right, the second fast and the third slow.
+        let engines: [_; PROCESSES] = [0, 1, -1].map(|sign| {
+            let wires = Arc::new(Wires { world: world.clone(), skew: scenario.weather.skew * sign });
+            let ports = Ports {
+                gateway: Arc::new(Client::new(Wires::clone(&wires), &account.store_id)),
+                store: wires.clone(),
+                mailer: wires.clone(),
+                clock: wires.clone(),
+                entropy: wires,
+            };
+            Rc::new(Engine::new(ports, config.clone()))
+        });
+        let secrets = account.webhook_secrets.iter().map(String::as_str);
+        Self {
+            world: world.clone(),
+            engines: engines.into(),
+            bus: Wires { world: world.clone(), skew: SignedDuration::ZERO },
+            verifier: Rc::new(Verifier::new(secrets).expect("the simulator's secret is valid")),
+        }
+    }
+
+    /// The engine whose clock is right.
+    pub fn first_engine(&self) -> Rc<Engine> {
+        self.engines[0].clone()
+    }
+
+    /// Runs a handler as a task of its own, in any process. `None` if it crashed, or if its caller
+    /// gave up first; it runs on regardless.
+    pub fn invoke<T: 'static, H: AsyncFnOnce(&Engine, Deadline) -> T + 'static>(
+        &self,
+        handler: H,
+    ) -> impl Future<Output = Option<T>> + use<T, H> {
+        let engine = self.engines[self.world.lock().dice.index(PROCESSES)].clone();
+        let answer = spawn(async move { handler(&engine, engine.deadline_in(INVOCATION_TIME)).await });
+        async move {
+            match select(answer, sleep(CALLER_TIMEOUT)).await {
+                Either::Left((answer, _)) => answer.ok(),
+                Either::Right(_) => None,
+            }
+        }
+    }
+
+    pub fn sweep(&self) {
+        let (bus, world) = (self.bus.clone(), self.world.clone());
+        drop(self.invoke(async move |engine, _| {
+            world.lock().trace(|| "sweep".to_owned());
+            world.lock().report.tally.count("sweeps");
+            engine.sweep(&bus, engine.deadline_in(SWEEP_TIME)).await
+        }));
+    }
+
+    /// The table's stream.
+    pub fn deliver_new(&self, partitions: Vec<String>) {
+        let bus = self.bus.clone();
+        drop(self.invoke(async move |engine, deadline| {
+            sleep(SECOND / 2).await;
+            engine.deliver_new(partitions, &bus, deadline).await
+        }));
+    }
+
+    /// Drops, delays or repeats it, as the weather has it.
+    pub fn post_webhook(&self, delivery: &Delivery) {
+        let world = &mut *self.world.lock();
+        if world.dice.percent(world.weather.webhooks_dropped) {
+            world.report.tally.count("webhook dropped");
+            return world.portone.report_webhook(executor::now(), delivery, true);
+        }
+        for _ in 0..if world.dice.percent(world.weather.webhooks_repeated) { 2 } else { 1 } {
+            let (stack, delivery) = (self.clone(), delivery.clone());
+            let delay = world.dice.up_to(world.weather.webhook_delay.min(MINUTE * 4));
+            world.report.tally.count("webhook delivered");
+            spawn(async move {
+                sleep(delay).await;
+                let is_accepted = stack.receive_webhook(&delivery).await;
+                stack.world.lock().portone.report_webhook(executor::now(), &delivery, is_accepted);
+            });
+        }
+    }
+
+    async fn receive_webhook(&self, delivery: &Delivery) -> bool {
+        let headers = SignatureHeaders::read(|name| delivery.headers.get(name).map(String::as_str));
+        let body = delivery.body.as_bytes();
+        self.verifier.verify(headers, body, executor::now()).expect("it is signed, and in time");
+        self.world.lock().trace(|| format!("webhook {}", delivery.body));
+        let Ok(Notice::Payment { key, claim, .. }) = Notice::parse(body) else { return true };
+        let announced = match claim {
+            Claim::Paid => Announced::Paid,
+            Claim::Failed => Announced::Failed,
+            Claim::Cancellation(id) => Announced::Cancelled(id),
+            Claim::CancelPending(id) => Announced::CancelRequested(id),
+            Claim::DisputeCreated => Announced::Disputed,
+            Claim::DisputeResolved => Announced::DisputeResolved,
+            Claim::Other => Announced::Other,
+        };
+        let cue = self.invoke(async move |engine, by| engine.take_cue(&key, announced, by).await);
+        matches!(cue.await, Some(Ok(())))
+    }
+}

@@ -1,0 +1,224 @@
+//! The table in memory. It panics on what DynamoDB would refuse as malformed or too large.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::{Arc, Mutex, MutexGuard},
+};
+
+use async_trait::async_trait;
+use hanbeon_engine::ports::{
+    Clock, Commit, CommitError, Expect, FailedCondition, Index, IndexEntry, IndexKey, IndexQuery,
+    Item, Key, MAX_BATCH, Store, StoreError, Write,
+};
+use jiff::{SignedDuration, Timestamp};
+
+const MAX_ITEM_BYTES: usize = 400 * 1024;
+const MAX_COMMIT_BYTES: usize = 4 * 1024 * 1024;
+const MAX_PARTITION_KEY_BYTES: usize = 2_048;
+const MAX_SORT_KEY_BYTES: usize = 1_024;
+/// Attribute names and numbers.
+const ITEM_OVERHEAD_BYTES: usize = 100;
+const TOKEN_LIFE: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(Default)]
+pub(crate) struct Table {
+    rows: BTreeMap<Key, Item>,
+    pub counters: BTreeMap<Key, i64>,
+    pub indexes: Indexes,
+    /// When each transaction was applied.
+    tokens: BTreeMap<String, Timestamp>,
+}
+
+/// Each row's place in the two indexes.
+#[derive(Default)]
+pub(crate) struct Indexes {
+    pub due: BTreeMap<IndexKey, Key>,
+    list: BTreeMap<IndexKey, Key>,
+}
+
+/// What one write does to the indexes.
+pub(crate) struct Move {
+    pub key: Key,
+    pub is_new_row: bool,
+    from: Places,
+    to: Places,
+}
+
+type Places = [Option<IndexKey>; 2];
+
+fn places(item: Option<&Item>) -> Places {
+    item.map(|item| [item.due.clone(), item.list.clone()]).unwrap_or_default()
+}
+
+impl Indexes {
+    pub fn follow(&mut self, change: &Move) {
+        let indexes = [&mut self.due, &mut self.list].into_iter();
+        for (index, (from, to)) in indexes.zip(change.from.iter().zip(&change.to)) {
+            if let Some(from) = from {
+                index.remove(from);
+            }
+            index.extend(to.clone().map(|to| (to, change.key.clone())));
+        }
+    }
+
+    pub fn query(&self, query: &IndexQuery) -> Vec<IndexEntry> {
+        assert!(!query.from.is_empty() && query.from <= query.until, "bad bounds in {query:?}");
+        let index = if query.index == Index::Due { &self.due } else { &self.list };
+        // Most shards are empty, and this spares them the copying of their bounds.
+        if index.len() < 16 && index.keys().all(|at| at.group != query.group) {
+            return Vec::new();
+        }
+        let bound = |at: &String| IndexKey { group: query.group.clone(), position: at.clone() };
+        let entries = (index.range(bound(&query.from)..=bound(&query.until)))
+            .map(|(at, key)| IndexEntry { position: at.position.clone(), key: key.clone() });
+        if query.newest_first {
+            entries.rev().take(query.limit).collect()
+        } else {
+            entries.take(query.limit).collect()
+        }
+    }
+}
+
+impl Table {
+    pub fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+        check_keys(keys.iter());
+        if keys.iter().any(|key| self.counters.contains_key(key)) {
+            return Err(StoreError::Unavailable("a counter is not an item".to_owned()));
+        }
+        Ok(keys.iter().map(|key| self.rows.get(key).cloned()).collect())
+    }
+
+    pub fn partition(&self, partition: &str) -> Vec<Item> {
+        let rows = self.rows.range(Key { partition: partition.to_owned(), sort: String::new() }..);
+        rows.map(|(_, item)| item).take_while(|it| it.key.partition == partition).cloned().collect()
+    }
+
+    pub fn counter(&self, key: &Key) -> i64 {
+        self.counters.get(key).copied().unwrap_or(0)
+    }
+
+    /// Returns no moves for a transaction that is only replayed.
+    pub fn commit(&mut self, commit: &Commit, now: Timestamp) -> Result<Vec<Move>, CommitError> {
+        check_size(commit);
+        if self.tokens.get(&commit.token).is_some_and(|&at| now < at + TOKEN_LIFE) {
+            return Ok(Vec::new());
+        }
+        let failed: Vec<_> = (commit.writes.iter().enumerate())
+            .filter(|(_, write)| !self.allows(write))
+            .map(|(index, write)| FailedCondition {
+                write: index,
+                found_token: self.rows.get(write.key()).map(|item| item.token.clone()),
+            })
+            .collect();
+        if !failed.is_empty() {
+            return Err(CommitError::Rejected(failed));
+        }
+        // A lone put or delete is no transaction, so DynamoDB never sees its token.
+        if !matches!(commit.writes[..], [Write::Put { .. } | Write::Delete { .. }]) {
+            self.tokens.insert(commit.token.clone(), now);
+        }
+        Ok(commit.writes.iter().filter_map(|write| self.apply(write)).collect())
+    }
+
+    fn allows(&self, write: &Write) -> bool {
+        match write {
+            Write::Put { expect, .. }
+            | Write::Delete { expect, .. }
+            | Write::Check { expect, .. } => {
+                *expect == Expect::from(self.rows.get(write.key()).map(|item| item.version))
+            }
+            Write::Add { key, amount, ceiling } => ceiling.is_none_or(|ceiling| {
+                assert!(*amount <= ceiling, "the ceiling of {key:?} is below the amount");
+                self.counter(key) + amount <= ceiling
+            }),
+        }
+    }
+
+    fn apply(&mut self, write: &Write) -> Option<Move> {
+        let (before, after) = match write {
+            Write::Put { item, .. } => (self.rows.insert(item.key.clone(), item.clone()), Some(item)),
+            Write::Delete { key, .. } => (self.rows.remove(key), None),
+            Write::Check { .. } => return None,
+            Write::Add { key, amount, .. } => {
+                *self.counters.entry(key.clone()).or_default() += amount;
+                return None;
+            }
+        };
+        let change = Move {
+            key: write.key().clone(),
+            is_new_row: before.is_none() && after.is_some(),
+            from: before.map(|item| [item.due, item.list]).unwrap_or_default(),
+            to: places(after),
+        };
+        self.indexes.follow(&change);
+        Some(change)
+    }
+}
+
+fn check_keys<'a>(keys: impl Iterator<Item = &'a Key>) {
+    let mut seen = BTreeSet::new();
+    for key in keys {
+        assert!(seen.insert(key), "{key:?} appears twice in one request");
+        assert!((1..=MAX_PARTITION_KEY_BYTES).contains(&key.partition.len()), "bad key {key:?}");
+        assert!((1..=MAX_SORT_KEY_BYTES).contains(&key.sort.len()), "bad key {key:?}");
+    }
+    assert!(seen.len() <= MAX_BATCH, "{} keys in one request", seen.len());
+}
+
+fn check_size(commit: &Commit) {
+    check_keys(commit.writes.iter().map(Write::key));
+    let mut total = 0;
+    for write in &commit.writes {
+        let Write::Put { item, .. } = write else { continue };
+        let texts = [&item.key.partition, &item.key.sort, &item.token, &item.body];
+        let mut bytes = ITEM_OVERHEAD_BYTES;
+        bytes += texts.into_iter().chain(&item.seal).map(String::len).sum::<usize>();
+        for at in item.due.iter().chain(&item.list) {
+            assert!(at.position.len() <= MAX_SORT_KEY_BYTES, "bad index key {at:?}");
+            bytes += at.group.len() + at.position.len();
+        }
+        assert!(bytes <= MAX_ITEM_BYTES, "{:?} has {bytes} bytes", item.key);
+        total += bytes;
+    }
+    assert!(total <= MAX_COMMIT_BYTES, "a commit has {total} bytes");
+}
+
+/// The simulation's table as a [`Store`], without any fault or lag.
+pub struct MemoryStore {
+    table: Mutex<Table>,
+    clock: Arc<dyn Clock>,
+}
+
+impl MemoryStore {
+    /// The clock only ends the ten minutes for which a commit's token is remembered.
+    pub fn new(clock: Arc<dyn Clock>) -> Self {
+        Self { table: Mutex::default(), clock }
+    }
+
+    fn table(&self) -> MutexGuard<'_, Table> {
+        self.table.lock().expect("no earlier request was malformed")
+    }
+}
+
+#[async_trait]
+impl Store for MemoryStore {
+    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
+        self.table().get(keys)
+    }
+
+    async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError> {
+        Ok(self.table().partition(partition))
+    }
+
+    async fn counter(&self, key: &Key) -> Result<i64, StoreError> {
+        Ok(self.table().counter(key))
+    }
+
+    async fn commit(&self, commit: &Commit) -> Result<(), CommitError> {
+        self.table().commit(commit, self.clock.now()).map(drop)
+    }
+
+    async fn query(&self, query: &IndexQuery) -> Result<Vec<IndexEntry>, StoreError> {
+        Ok(self.table().indexes.query(query))
+    }
+}
