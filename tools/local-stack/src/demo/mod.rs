@@ -7,11 +7,11 @@ mod subscription;
 mod webhooks;
 
 use anyhow::{Result, ensure};
-use stage::Stage;
+use stage::{Stage, print};
 
 pub async fn run() -> Result<()> {
     let stage = Stage::new().await?;
-    println!("Hanbeon on a local stack: an embedded DynamoDB, and a simulator in PortOne's place.");
+    print("Hanbeon on a local stack: an embedded DynamoDB, and a simulator in PortOne's place.");
     refunds::duplicates(&stage).await?;
     refunds::overlap(&stage).await?;
     refunds::lost_reply(&stage).await?;
@@ -28,6 +28,8 @@ pub async fn run() -> Result<()> {
         "work is open: {}",
         work.body
     );
-    println!("  All {payments} payments agree with PortOne's books, and nothing is left open.");
+    print(&format!(
+        "  All {payments} payments agree with PortOne's books, and nothing is left open."
+    ));
     Ok(())
 }

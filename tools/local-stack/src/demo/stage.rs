@@ -1,5 +1,7 @@
 //! The stack that the demo plays on, and the comparison that every scene ends with.
 
+use std::io::Write;
+
 use anyhow::{Context, Result, ensure};
 use axum::Router;
 use hanbeon_domain::money::{Currency, Money};
@@ -43,8 +45,13 @@ impl Reply {
     }
 }
 
+/// A reader such as `head` may leave early; the exit code must still give the verdict.
+pub(super) fn print(line: &str) {
+    writeln!(std::io::stdout(), "{line}").ok();
+}
+
 pub(super) fn say(step: &str, outcome: &str) {
-    println!("  {step:<58} {outcome}");
+    print(&format!("  {step:<58} {outcome}"));
 }
 
 pub(super) fn won(amount: i64) -> Money {
@@ -61,7 +68,7 @@ impl Stage {
     }
 
     pub(super) fn scene(&self, title: &str) {
-        println!("\n{title}");
+        print(&format!("\n{title}"));
     }
 
     pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
