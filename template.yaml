@@ -401,7 +401,6 @@ Resources:
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: ses:SendEmail
@@ -502,7 +501,6 @@ Resources:
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: dynamodb:Query
@@ -591,7 +589,6 @@ Resources:
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: ses:SendEmail
@@ -684,7 +681,6 @@ Resources:
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
                   - dynamodb:DeleteItem
-                  - dynamodb:ConditionCheckItem
                 Resource: !GetAtt Table.Arn
               - Effect: Allow
                 Action: dynamodb:Query
