@@ -191,4 +191,15 @@ impl Function {
         let kibibytes = peak.and_then(|peak| peak.trim().parse::<u64>().ok());
         kibibytes.map(|peak| peak * 1024).ok_or_else(|| io::Error::other("the process has ended"))
     }
+
+    /// The time that the running process's threads have spent on a processor, by Linux's count.
+    pub fn cpu_time(&self) -> io::Result<Duration> {
+        let threads = fs::read_dir(format!("/proc/{}/task", self.pid))?;
+        let times = threads.map(|thread| {
+            let counts = fs::read_to_string(thread?.path().join("schedstat"))?;
+            let nanos = counts.split(' ').next().unwrap_or_default().parse();
+            nanos.map(Duration::from_nanos).map_err(io::Error::other)
+        });
+        times.sum()
+    }
 }

@@ -1,0 +1,63 @@
+//! Measures the packaged functions on loopback, and prints Markdown. Every figure is checked
+//! against the simulator's books before it is printed. `docs/performance.md` gives the method.
+
+mod contender;
+mod measures;
+mod programs;
+mod report;
+mod world;
+
+use std::{fs, path::PathBuf, thread};
+
+use anyhow::Result;
+use clap::{Parser, ValueEnum};
+
+use crate::programs::Programs;
+
+#[derive(Parser)]
+#[command(about)]
+struct Arguments {
+    /// What to measure; everything by default
+    measures: Vec<Measure>,
+    /// A directory that `sam build` has filled; without it, the functions are built first
+    #[arg(long, value_name = "DIR")]
+    bin_dir: Option<PathBuf>,
+    /// The system's root certificates
+    #[arg(long, value_name = "FILE", default_value = "/etc/ssl/certs/ca-certificates.crt")]
+    system_roots: PathBuf,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Measure {
+    Cold,
+    Warm,
+    Memory,
+    Kills,
+    Cost,
+    Conflicts,
+    Sweep,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<()> {
+    let Arguments { mut measures, bin_dir, system_roots } = Arguments::parse();
+    if measures.is_empty() {
+        measures = Measure::value_variants().to_vec();
+    }
+    let programs = &Programs::prepare(bin_dir, &system_roots)?;
+    println!("{} cores; {}.", thread::available_parallelism()?, programs.versions()?);
+    for measure in measures {
+        let table = match measure {
+            Measure::Cold => measures::latency::cold(programs).await,
+            Measure::Warm => measures::latency::warm(programs).await,
+            Measure::Memory => measures::memory::measure(programs).await,
+            Measure::Kills => measures::kills::measure(programs).await,
+            Measure::Cost => measures::cost::measure(programs).await,
+            Measure::Conflicts => measures::conflicts::measure(programs).await,
+            Measure::Sweep => measures::sweep::measure(programs).await,
+        }?;
+        let load = fs::read_to_string("/proc/loadavg")?;
+        println!("\n{table}\nLoad average: {}", load.split(' ').next().unwrap_or_default());
+    }
+    Ok(())
+}

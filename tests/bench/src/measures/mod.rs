@@ -1,0 +1,8 @@
+//! Each measure starts a world of its own, and returns one table.
+
+pub mod conflicts;
+pub mod cost;
+pub mod kills;
+pub mod latency;
+pub mod memory;
+pub mod sweep;

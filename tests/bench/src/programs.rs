@@ -1,0 +1,80 @@
+//! What is measured, and where it is installed.
+
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use anyhow::{Context, Result, ensure};
+use hanbeon_lambda_stub::Launch;
+
+use crate::world::Authority;
+
+const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+
+pub struct Programs {
+    pub authority: Authority,
+    packages: PathBuf,
+    peers: PathBuf,
+    node: String,
+}
+
+impl Programs {
+    pub fn prepare(packages: Option<PathBuf>, system_roots: &Path) -> Result<Self> {
+        let checkout = fs::canonicalize(CHECKOUT)?;
+        let script = |path: &str| {
+            run(Command::new(checkout.join(path)).current_dir(&checkout).stdout(io::stderr()))
+        };
+        script("tests/bench/peers/install.sh")?;
+        if packages.is_none() {
+            script(".ci/steps/package.sh")?;
+        }
+        let packages = packages.unwrap_or_else(|| checkout.join("target/packages"));
+        let cancel = packages.join("CancelFunction/bootstrap");
+        ensure!(cancel.exists(), "{} is missing: is that sam build's output?", cancel.display());
+        Ok(Self {
+            authority: Authority::create(system_roots)?,
+            packages,
+            peers: checkout.join("target/bench-peers"),
+            node: run(Command::new("node").args(["--print", "process.execPath"]))?,
+        })
+    }
+
+    /// `name` is the function's in the template, such as `Cancel`.
+    pub fn function(&self, name: &str) -> Launch {
+        Launch::new(self.packages.join(format!("{name}Function/bootstrap")))
+    }
+
+    pub fn typescript(&self) -> Launch {
+        Launch::new(&self.node).arg(self.peers.join("typescript/dist/runtime.cjs"))
+    }
+
+    pub fn python(&self) -> Launch {
+        let launch = Launch::new(self.interpreter()).env("PYTHONPATH", self.peers.join("python"));
+        launch.arg("-m").arg("awslambdaric").arg("handler.handler")
+    }
+
+    /// Node trusts these besides any that it is given.
+    pub fn node_roots(&self) -> Result<usize> {
+        Ok(run(Command::new(&self.node).args(["--print", "tls.rootCertificates.length"]))?
+            .parse()?)
+    }
+
+    pub fn versions(&self) -> Result<String> {
+        let node = run(Command::new(&self.node).arg("--version"))?;
+        Ok(format!("Node {node}; {}", run(Command::new(self.interpreter()).arg("--version"))?))
+    }
+
+    fn interpreter(&self) -> PathBuf {
+        self.peers.join("venv/bin/python")
+    }
+}
+
+/// Returns what the command printed.
+pub fn run(command: &mut Command) -> Result<String> {
+    let output = command.output().with_context(|| format!("cannot run {command:?}"))?;
+    let errors = String::from_utf8_lossy(&output.stderr);
+    ensure!(output.status.success(), "{command:?} failed:\n{errors}");
+    Ok(String::from_utf8(output.stdout)?.trim().to_owned())
+}
