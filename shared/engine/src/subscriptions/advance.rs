@@ -2,16 +2,14 @@
 
 use hanbeon_domain::{
     gateway::{
-        Answer, BooksStatus, ChargeOrder, ErrorKind, PaymentBooks, ScheduleBooks, ScheduleStatus,
+        Answer, BooksStatus, ChargeOrder, ErrorKind, GatewayError, ScheduleBooks, ScheduleStatus,
     },
     ids::{PaymentKey, SubscriptionId},
-    money::Taxed,
-    payment::{Announced, Lookup},
+    payment::Lookup,
     policy::Context,
     refusal::Refusal,
     subscription::{Call, Findings, Inquiry, ScheduleSearch, Step, Subscription, Visit},
 };
-use jiff::Timestamp;
 
 use crate::{Deadline, Engine, Result, messages::MovedMoney, records::Stored, table::Outcome};
 
@@ -116,7 +114,10 @@ impl Engine {
         visit.asked.insert(number);
         let answer = match call {
             Call::Charge { order, .. } => match self.ask(deadline, gateway.charge(order)).await {
-                Ok(paid_at) => return self.record_charge(stored, order, paid_at, deadline).await,
+                Ok(_) => {
+                    visit.asked.remove(&number);
+                    return self.record_charge(stored, number, call, order, deadline).await;
+                }
                 Err(error) => Err(error),
             },
             Call::Book { order, time_to_pay, .. } => {
@@ -141,20 +142,31 @@ impl Engine {
         .await
     }
 
-    /// PortOne's answer holds no status, so the books are asked whether the charge is only
-    /// pending. If they are silent or behind, the answer stands.
+    /// PortOne's answer holds no status, and a charge that is only pending can still fail, so only
+    /// the books make it paid. While they are silent or behind, it stays open and is not resent.
     async fn record_charge(
         &self,
         stored: &mut Stored<Subscription>,
+        number: usize,
+        call: &Call,
         order: &ChargeOrder,
-        paid_at: Timestamp,
         deadline: Deadline,
     ) -> Result<()> {
         let shown = self.look_up(&order.payment, deadline).await.ok().filter(|lookup| {
             lookup.books.as_ref().is_some_and(|books| books.status != BooksStatus::Failed)
         });
-        let lookup = shown.unwrap_or_else(|| self.as_answered(order, paid_at));
-        let recorded = self.sync_charge(&order.payment, lookup, deadline).await;
+        let recorded = match shown {
+            Some(lookup) => self.sync_charge(&order.payment, lookup, deadline).await,
+            None => {
+                let message = "PortOne took the charge, and its books do not show it yet";
+                let unseen = GatewayError::new(ErrorKind::AlreadyDone, "NOT_SHOWN_YET", message);
+                self.update_subscription(stored, deadline, |subscription, context| {
+                    subscription.record_error(number, call, &unseen, context);
+                    Ok(())
+                })
+                .await
+            }
+        };
         if let Err(error) = &recorded {
             let moved = MovedMoney::charge(&order.payment, stored.record.id(), order.price.clone());
             self.report_unrecorded(&moved, error).await;
@@ -162,24 +174,6 @@ impl Engine {
         recorded?;
         *stored = self.load_subscription(stored.record.id(), deadline).await?;
         Ok(())
-    }
-
-    fn as_answered(&self, order: &ChargeOrder, paid_at: Timestamp) -> Lookup {
-        let books = PaymentBooks {
-            key: order.payment.clone(),
-            store_id: self.config.policy.store_id.clone(),
-            channel: None,
-            status: BooksStatus::Paid,
-            status_changed_at: paid_at,
-            currency: order.price.currency.clone(),
-            total: Taxed::from_parts(order.price.amount, 0),
-            cancelled: Taxed::ZERO,
-            paid_at: Some(paid_at),
-            failure: None,
-            cancellations: Vec::new(),
-            disputes: Vec::new(),
-        };
-        Lookup { books: Some(books), began_at: None, announced: Announced::Other }
     }
 
     /// The payment's sync commits the subscription's part too, and refunds what was not owed.
