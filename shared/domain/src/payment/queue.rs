@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     attempt::{Attempt, LANDING_TIME, SendId, next_poll},
-    gateway::{Answer, CancelOrder, Cancellation, ErrorKind},
+    gateway::{Answer, CancelOrder, Cancellation, ErrorKind, GatewayError},
     ids::{CancelId, ItemId},
     money::Taxed,
     refusal::Refusal,
@@ -70,9 +70,16 @@ impl Payment {
         let attempt = send.send.attempt as usize - 1;
         let cancel = &mut self.cancels[index];
         if cancel.open_attempt().is_some_and(|open| open.sent.number == send.send.attempt) {
+            let heard = answer.as_ref().err().map(|error| match error.kind {
+                // Nobody would ask again for a refund under I4, so it outlasts a bad secret.
+                ErrorKind::Unauthorized if self.head.not_owed => {
+                    GatewayError { kind: ErrorKind::Unknown, ..error.clone() }
+                }
+                _ => error.clone(),
+            });
             let sent = &mut cancel.attempts[attempt].sent;
             let before = sent.clone();
-            sent.hear(send.send, answer.as_ref().err());
+            sent.hear(send.send, heard.as_ref());
             if let Err(error) = answer
                 && *sent != before
             {
