@@ -23,6 +23,8 @@ const LONGEST_TRIAL: SignedDuration = SignedDuration::from_hours(10 * 366 * 24);
 const MAX_DRIFT: SignedDuration = SignedDuration::from_hours(4 * 24);
 /// Other servers charge at an hour of their own on the day.
 const SCHEDULE_TOLERANCE: SignedDuration = SignedDuration::from_hours(24);
+/// How far ahead another server may have booked the retry of a failed renewal.
+const RETRY_HORIZON: SignedDuration = SignedDuration::from_hours(45 * 24);
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SignUp {
@@ -84,8 +86,36 @@ impl SignUp {
 
 impl Import {
     /// Where to look for a schedule that the caller did not mention.
-    pub fn renewal_window(&self) -> Period {
-        Period { start: self.period.end - MAX_DRIFT, end: self.period.end + MAX_DRIFT }
+    pub fn renewal_window(&self, now: Timestamp) -> Period {
+        let (due, is_past_due) =
+            (self.unpaid_from(now), self.status == SubscriptionStatus::PastDue);
+        let end = if is_past_due { due.max(now) + RETRY_HORIZON } else { due + MAX_DRIFT };
+        Period { start: due - MAX_DRIFT, end }
+    }
+
+    /// Past due, some servers show the last paid period as the current one, and some the unpaid.
+    fn unpaid_from(&self, now: Timestamp) -> Timestamp {
+        let shows_unpaid = self.status == SubscriptionStatus::PastDue && now < self.period.end;
+        if shows_unpaid { self.period.start } else { self.period.end }
+    }
+
+    /// Why a schedule that the caller did not mention would mean two payments for one period.
+    fn clash_with(&self, other: &ScheduleBooks, plan: &Plan, now: Timestamp) -> Option<String> {
+        let ScheduleBooks { id, time_to_pay, .. } = other;
+        let is_the_renewal = other.price == plan.price
+            && time_to_pay.duration_since(self.unpaid_from(now)).abs() < SCHEDULE_TOLERANCE;
+        match other.status {
+            ScheduleStatus::Scheduled | ScheduleStatus::Running => Some(match self.status {
+                SubscriptionStatus::PastDue => {
+                    format!("status: {id} retries this key at {time_to_pay}; revoke it first")
+                }
+                _ => format!("scheduleId: is missing, but {id} charges this key at {time_to_pay}"),
+            }),
+            ScheduleStatus::Succeeded if is_the_renewal => Some(format!(
+                "currentPeriodEnd: {id} has renewed it at {time_to_pay}; give the period that it paid for"
+            )),
+            _ => None,
+        }
     }
 
     fn check_dates(&self, context: &Context) -> Result<(), Refusal> {
@@ -119,18 +149,12 @@ impl Import {
         &self,
         plan: &Plan,
         found: &'a [ScheduleBooks],
+        now: Timestamp,
     ) -> Result<Option<&'a ScheduleBooks>, Refusal> {
         let refuse = |detail| Err(RefusalCode::ScheduleMismatch.because(detail));
         let Some(id) = &self.schedule else {
-            let is_live = |it: &&ScheduleBooks| {
-                matches!(it.status, ScheduleStatus::Scheduled | ScheduleStatus::Running)
-            };
-            return found.iter().find(is_live).map_or(Ok(None), |live| {
-                let ScheduleBooks { id, time_to_pay, .. } = live;
-                refuse(format!(
-                    "scheduleId: is missing, but {id} charges this key at {time_to_pay}"
-                ))
-            });
+            let clash = found.iter().find_map(|other| self.clash_with(other, plan, now));
+            return clash.map_or(Ok(None), refuse);
         };
         let problem = match found.first() {
             None => "is not known to PortOne".to_owned(),
@@ -209,7 +233,7 @@ impl Subscription {
         context: &Context,
     ) -> Result<Self, Refusal> {
         request.check_dates(context)?;
-        let schedule = request.check_schedule(plan, schedules)?;
+        let schedule = request.check_schedule(plan, schedules, context.now)?;
         let (now, sign_up, period) = (context.now, &request.sign_up, request.period);
         let mut subscription = sign_up.blank(plan, sign_up.origin(plan, Some(request)), now);
         let in_trial = request.status == SubscriptionStatus::Trialing;
@@ -218,9 +242,7 @@ impl Subscription {
         subscription.head.term = Some(Term { anchor, period });
         subscription.head.history.record(now, "IMPORTED").detail(&plan.id).by(&sign_up.author);
         if request.status == SubscriptionStatus::PastDue {
-            // Some servers show the last paid period as the current one, and some the unpaid.
-            let unpaid_from = if period.end <= now { period.end } else { period.start };
-            subscription.start_dunning(unpaid_from, context);
+            subscription.start_dunning(request.unpaid_from(now), context);
         }
         if let Some(schedule) = schedule {
             let calendar = Calendar { anchor, zone: &context.policy.zone };

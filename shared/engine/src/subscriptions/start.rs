@@ -84,8 +84,8 @@ impl Engine {
         let found = match &request.schedule {
             Some(id) => Vec::from_iter(self.ask(deadline, gateway.schedule(id)).await?),
             None => {
-                let (key, window) = (&request.sign_up.billing_key, request.renewal_window());
-                self.ask(deadline, gateway.schedules(key, window)).await?
+                let window = request.renewal_window(self.now());
+                self.ask(deadline, gateway.schedules(&request.sign_up.billing_key, window)).await?
             }
         };
         let mut unowned = Vec::new();
