@@ -212,6 +212,11 @@ impl Subscription {
             failure.has_payment = true;
             return;
         }
+        // Run early from the console. The customer is not late, and is not dunned for it.
+        if matches!(charge.state, ChargeState::Booked { .. }) && !charge.is_too_near(context.now) {
+            self.note_repair("its booked renewal was run early, and declined", context.now);
+            return self.revoke(number, context.now);
+        }
         // R3: with several sends, the one that failed may not be the last to land.
         let is_final = |attempt: &Attempt| {
             attempt.last_send() == SendId { attempt: 1, send: 1 }
