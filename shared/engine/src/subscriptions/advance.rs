@@ -128,6 +128,9 @@ impl Engine {
         let books_can_tell = |kind| matches!(kind, ErrorKind::Processor | ErrorKind::AlreadyDone);
         if answer.as_ref().is_err_and(|error| is_revoke || books_can_tell(error.kind)) {
             visit.asked.remove(&number);
+        } else if is_revoke {
+            // A schedule that could be revoked has paid nothing, so there is no more to ask.
+            visit.answered.insert(number);
         }
         self.update_subscription(stored, deadline, |subscription, context| {
             match &answer {
