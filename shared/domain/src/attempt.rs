@@ -131,6 +131,12 @@ impl Attempt {
         lookup_began_at >= self.last_sent_at + LANDING_TIME
     }
 
+    /// R3: until when a send may still be on its way. A lone one that was answered has arrived.
+    pub fn under_way_until(&self, now: Timestamp) -> Option<Timestamp> {
+        let has_arrived = self.sends == 1 && self.answered;
+        Some(self.last_sent_at + LANDING_TIME).filter(|&end| !has_arrived && now < end)
+    }
+
     /// R4: nobody ever answered, so the next attempt needs no one's word.
     pub fn went_unheard(&self) -> bool {
         !self.answered

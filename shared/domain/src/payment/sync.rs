@@ -135,7 +135,7 @@ impl Payment {
         }
         let chosen = match resolution {
             Resolution::Completed(id) => Some(self.unclaimed(id, books)?),
-            Resolution::Failed => None,
+            Resolution::Failed => cancel.require_landed(now).map(|()| None)?,
         };
         let cancel = &mut self.cancels[index];
         cancel.history.record(now, "REVIEWED").detail(note).by(author);
@@ -399,6 +399,18 @@ impl Cancel {
             self.state = CancelState::NeedsReview { cancellation: stray.clone() };
             self.history.record(now, "NEEDS_REVIEW").detail(stray);
         }
+    }
+
+    /// R3 binds an operator too, who cannot see a send that is still on its way.
+    fn require_landed(&self, now: Timestamp) -> Result<(), Refusal> {
+        let unknown = self.attempts.last().filter(|attempt| attempt.is_unaccounted_for());
+        unknown.and_then(|attempt| attempt.sent.under_way_until(now)).map_or(Ok(()), |until| {
+            Err(RefusalCode::CancelInProgress.because(format!(
+                "outcome: a send of request {} can reach PortOne until {until:.0}; check again \
+                 after that before you resolve it as FAILED",
+                self.id
+            )))
+        })
     }
 
     fn end_review(&mut self, now: Timestamp) {
