@@ -95,16 +95,25 @@ pub fn digest() -> u64 {
 }
 
 /// The receiver is cancelled if the task crashes. Dropping it does not stop the task.
-pub fn spawn<T: 'static>(future: impl Future<Output = T> + 'static) -> oneshot::Receiver<T> {
+pub fn launch<T: 'static>(future: impl Future<Output = T> + 'static) -> oneshot::Receiver<T> {
     let (sender, receiver) = oneshot::channel();
-    let future = Some(future.map(|output| drop(sender.send(output))).boxed_local());
+    spawn(future.map(|output| drop(sender.send(output))));
+    receiver
+}
+
+pub fn spawn(future: impl Future<Output = ()> + 'static) {
+    let future = Some(future.boxed_local());
     with(|executor| {
         let id = executor.tasks.len();
         let waker = Arc::new(TaskWaker(id)).into();
-        executor.tasks.push(Task { future, waker, stalled_until: executor.now, has_crashed: false });
+        executor.tasks.push(Task {
+            future,
+            waker,
+            stalled_until: executor.now,
+            has_crashed: false,
+        });
         executor.ready.push_back(id);
     });
-    receiver
 }
 
 /// Polls until every task is waiting.

@@ -115,7 +115,9 @@ impl Flow {
                 let decline = (start + DAY, Action::Trouble { subscriber: 0, card: 0, trouble });
                 vec![sign_up, decline, (renewal + HOUR * 2, ask(Request::Recover(Some(1))))]
             }
-            Self::SubscriptionCancel => vec![sign_up, (start + DAY, ask(Request::Cancel(When::Now)))],
+            Self::SubscriptionCancel => {
+                vec![sign_up, (start + DAY, ask(Request::Cancel(When::Now)))]
+            }
         };
         let from = steps[steps.len() - 1].0;
         let line = OrderLine { amount: 3_000, tax_free: 0, quantity: 1 };

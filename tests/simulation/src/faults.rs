@@ -78,6 +78,7 @@ impl Outage {
             (&[Lookup], Fault::Fail),
             (&[Movement], Fault::Fail),
             (&[Movement], Fault::LoseReply),
+            (&[Movement], Fault::Late(LATEST_LANDING)),
             (&[Commit], Fault::Fail),
             (&[Read, Commit], Fault::Fail),
             (&[Message], Fault::Fail),

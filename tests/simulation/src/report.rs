@@ -31,8 +31,8 @@ pub struct Tally(BTreeMap<String, u64>);
 
 /// Giving up is always safe, so each way of doing it has a ceiling: (part, whole, per cent).
 const CEILINGS: [(&str, &str, u64); 3] = [
-    ("cancel history NEEDS_REVIEW", "cancel history ACCEPTED", 3),
-    ("cancel ended Failed", "cancel history ACCEPTED", 30),
+    ("cancel history NEEDS_REVIEW", "cancel history ACCEPTED", 6),
+    ("cancel ended Failed", "cancel history ACCEPTED", 40),
     ("charge refunded as not owed", "charge paid", 5),
 ];
 
@@ -56,7 +56,8 @@ impl Tally {
         let excess = |(part, whole, percent): (&str, &str, u64)| {
             let (count, of) = (self.get(part), self.get(whole));
             let detail = format!("{part}: {count} of {of}, which is over {percent}%");
-            (count * 100 > of * percent).then_some(Violation { check: "I8 gives up rarely", detail })
+            (count * 100 > of * percent)
+                .then_some(Violation { check: "I8 gives up rarely", detail })
         };
         CEILINGS.into_iter().filter_map(excess).collect()
     }

@@ -57,7 +57,12 @@ struct Run {
 impl Run {
     fn new(world: &Shared) -> Self {
         let now = executor::now();
-        Self { stack: Stack::new(world), stirred_at: now, no_sweep_before: now, sweep_delay: SECOND }
+        Self {
+            stack: Stack::new(world),
+            stirred_at: now,
+            no_sweep_before: now,
+            sweep_delay: SECOND,
+        }
     }
 
     fn play(mut self, scenario: &Scenario) {
@@ -72,7 +77,7 @@ impl Run {
         self.run_until(outages_end.unwrap_or_default());
         self.settle();
         self.stack.world.lock().is_frozen = true;
-        let mut audited = spawn(audit::at_the_end(self.stack.clone()));
+        let mut audited = executor::launch(audit::at_the_end(self.stack.clone()));
         executor::run_ready();
         assert_eq!(audited.try_recv(), Ok(Some(())), "the audit has not finished");
     }
@@ -107,7 +112,9 @@ impl Run {
             self.run_for(MINUTE * 50);
             let world = self.stack.world.lock();
             let is_quiet = executor::next_timer().is_none()
-                && world.first_due(&["MONEY", "OUTBOX", "ALERTS"]).is_none_or(|at| at > executor::now() + HOUR)
+                && world
+                    .first_due(&["MONEY", "OUTBOX", "ALERTS"])
+                    .is_none_or(|at| at > executor::now() + HOUR)
                 && world.next_due.is_none_or(|at| at > executor::now() + MINUTE * 20)
                 && world.portone.payments().all(|it| it.updated_at < round_began_at - MINUTE * 30);
             if is_quiet {
@@ -144,7 +151,8 @@ impl Run {
             }
             let (timer, webhook, sweep) = {
                 let world = self.stack.world.lock();
-                let sweep = world.next_due.map(|due| self.no_sweep_before.max(due + self.sweep_delay));
+                let sweep =
+                    world.next_due.map(|due| self.no_sweep_before.max(due + self.sweep_delay));
                 (world.portone.next_timer(), world.portone.next_webhook(), sweep)
             };
             let next = [executor::next_timer(), timer, webhook, sweep].into_iter().flatten().min();
@@ -191,7 +199,11 @@ impl Run {
         let now = executor::now();
         let world = &mut *self.stack.world.lock();
         let gap = (now.duration_since(self.stirred_at) / 2).clamp(MINUTE, MINUTE * 30);
-        (self.no_sweep_before, self.sweep_delay) = (now + gap, SECOND * 2 + world.dice.up_to(MINUTE));
+        (self.no_sweep_before, self.sweep_delay) =
+            (now + gap, SECOND * 2 + world.dice.up_to(MINUTE));
+        if !world.scenario.orders.is_empty() && world.dice.percent(15) {
+            spawn(actors::perform(self.stack.clone(), Action::Review));
+        }
         for overlap in 0..if world.dice.percent(world.weather.sweeps_doubled) { 2 } else { 1 } {
             let (stack, delay) = (self.stack.clone(), world.dice.up_to(SECOND * overlap));
             spawn(async move {

@@ -13,7 +13,7 @@ use jiff::SignedDuration;
 use portone_sim::Delivery;
 
 use crate::{
-    dice::{MINUTE, SECOND},
+    dice::SECOND,
     executor::{self, sleep, spawn},
     wires::Wires,
     world::Shared,
@@ -50,7 +50,8 @@ impl Stack {
         };
         // The first clock is right, the second fast and the third slow.
         let engines: [_; PROCESSES] = [0, 1, -1].map(|sign| {
-            let wires = Arc::new(Wires { world: world.clone(), skew: scenario.weather.skew * sign });
+            let wires =
+                Arc::new(Wires { world: world.clone(), skew: scenario.weather.skew * sign });
             let ports = Ports {
                 gateway: Arc::new(Client::new(Wires::clone(&wires), &account.store_id)),
                 store: wires.clone(),
@@ -81,7 +82,10 @@ impl Stack {
         handler: H,
     ) -> impl Future<Output = Option<T>> + use<T, H> {
         let engine = self.engines[self.world.lock().dice.index(PROCESSES)].clone();
-        let answer = spawn(async move { handler(&engine, engine.deadline_in(INVOCATION_TIME)).await });
+        let answer =
+            executor::launch(
+                async move { handler(&engine, engine.deadline_in(INVOCATION_TIME)).await },
+            );
         async move {
             match select(answer, sleep(CALLER_TIMEOUT)).await {
                 Either::Left((answer, _)) => answer.ok(),
@@ -117,7 +121,7 @@ impl Stack {
         }
         for _ in 0..if world.dice.percent(world.weather.webhooks_repeated) { 2 } else { 1 } {
             let (stack, delivery) = (self.clone(), delivery.clone());
-            let delay = world.dice.up_to(world.weather.webhook_delay.min(MINUTE * 4));
+            let delay = world.dice.up_to(world.weather.webhook_delay);
             world.report.tally.count("webhook delivered");
             spawn(async move {
                 sleep(delay).await;

@@ -136,7 +136,9 @@ impl Table {
 
     fn apply(&mut self, write: &Write) -> Option<Move> {
         let (before, after) = match write {
-            Write::Put { item, .. } => (self.rows.insert(item.key.clone(), item.clone()), Some(item)),
+            Write::Put { item, .. } => {
+                (self.rows.insert(item.key.clone(), item.clone()), Some(item))
+            }
             Write::Delete { key, .. } => (self.rows.remove(key), None),
             Write::Check { .. } => return None,
             Write::Add { key, amount, .. } => {

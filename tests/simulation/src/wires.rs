@@ -54,13 +54,23 @@ impl Wires {
             });
             return Err(late);
         }
-        self.travel(port).await;
-        match fault {
-            Some(fault @ (Fail | Busy | Unauthorized | Outage(_))) => return Err(fault),
-            Some(CrashBefore) => executor::crash().await,
-            _ => {}
+        let (world, way_there) = (self.world.clone(), self.travel(port));
+        if let Some(fault @ (Fail | Busy | Unauthorized | Outage(_) | CrashBefore)) = fault {
+            way_there.await;
+            if fault == CrashBefore {
+                executor::crash().await;
+            }
+            return Err(fault);
         }
-        let output = effect(&mut self.world.lock());
+        let arrival = async move {
+            way_there.await;
+            effect(&mut world.lock())
+        };
+        let output = match port {
+            // Once it has left, neither a stall nor a crash of its sender holds it up.
+            Port::Movement => executor::launch(arrival).await.expect("the network does not crash"),
+            _ => arrival.await,
+        };
         match fault {
             Some(LoseReply) => return Err(LoseReply),
             Some(CrashAfter) => executor::crash().await,
@@ -138,7 +148,9 @@ impl Store for Wires {
 
     async fn counter(&self, key: &Key) -> Result<i64, StoreError> {
         let (name, key) = (|| format!("count {}", key.partition), key.clone());
-        self.call(Port::Read, name, move |world| world.table.counter(&key)).await.map_err(store_error)
+        self.call(Port::Read, name, move |world| world.table.counter(&key))
+            .await
+            .map_err(store_error)
     }
 
     async fn commit(&self, commit: &Commit) -> Result<(), CommitError> {
@@ -207,8 +219,10 @@ impl Transport for Wires {
 fn journal_send(world: &mut World, request: &portone_sim::Request, fault: Option<Fault>) {
     let (task, at) = (current_task(), executor::now());
     world.journal.portone_callers.insert(task);
-    let Some((operation @ (Operation::Cancel | Operation::Charge | Operation::CreateSchedule), payment)) =
-        request.route()
+    let Some((
+        operation @ (Operation::Cancel | Operation::Charge | Operation::CreateSchedule),
+        payment,
+    )) = request.route()
     else {
         return;
     };

@@ -140,7 +140,8 @@ impl World {
         }
         self.journal.commits.push((task, commit));
         for change in moves {
-            if let Some(id) = change.key.partition.strip_prefix(OUTBOX).filter(|_| change.is_new_row)
+            if let Some(id) =
+                change.key.partition.strip_prefix(OUTBOX).filter(|_| change.is_new_row)
             {
                 self.journal.announced.entry(id.to_owned()).or_insert(now);
                 self.new_messages.push(change.key.partition.clone());
@@ -152,7 +153,8 @@ impl World {
     }
 
     pub fn query(&mut self, query: &IndexQuery) -> Vec<IndexEntry> {
-        while let Some((_, change)) = self.unindexed.pop_front_if(|(at, _)| *at <= executor::now()) {
+        while let Some((_, change)) = self.unindexed.pop_front_if(|(at, _)| *at <= executor::now())
+        {
             self.lagging.follow(&change);
         }
         self.lagging.query(query)

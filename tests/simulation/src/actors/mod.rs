@@ -16,7 +16,9 @@ pub async fn perform(stack: Stack, action: Action) {
     stack.world.lock().trace(|| format!("== {action:?}"));
     match action {
         Action::Register { order } => shop::register(&stack, order).await,
-        Action::Cancel { order, target, manner } => shop::cancel(&stack, order, target, manner).await,
+        Action::Cancel { order, target, manner } => {
+            shop::cancel(&stack, order, target, manner).await
+        }
         Action::Ask { subscriber, request, retries } => {
             shop::ask(&stack, subscriber, request, retries).await;
         }

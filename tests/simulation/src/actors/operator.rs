@@ -43,7 +43,8 @@ pub async fn sync(stack: &Stack) {
         (payments, world.scenario.subscribers)
     };
     for key in payments {
-        let sync = async move |engine: &Engine, by| engine.sync_payment(&key, (None, &author()), by).await;
+        let sync =
+            async move |engine: &Engine, by| engine.sync_payment(&key, (None, &author()), by).await;
         stack.invoke(sync).await;
     }
     for subscription in (0..subscribers).map(|subscriber| id(subscriber_id(subscriber))) {
@@ -56,7 +57,9 @@ pub async fn sync(stack: &Stack) {
 
 pub async fn review(stack: &Stack) {
     let world = stack.world.clone();
-    stack.invoke(async move |engine, deadline| resolve_reviews(&world, engine, deadline).await).await;
+    stack
+        .invoke(async move |engine, deadline| resolve_reviews(&world, engine, deadline).await)
+        .await;
 }
 
 /// Only an incident brings a review to the operator's notice.

@@ -34,7 +34,9 @@ pub fn act(world: &mut World, action: Action) -> Result<(), Refusal> {
             world.portone.pay(failing)?;
         }
         Action::RefundOutside { order, amount, trigger } => {
-            world.portone.refund(&order_id(order), Refund { amount, trigger, ..Refund::default() })?;
+            world
+                .portone
+                .refund(&order_id(order), Refund { amount, trigger, ..Refund::default() })?;
         }
         Action::ScriptCancel(script) => world.portone.script_cancel(None, script),
         Action::BookOutside { subscriber, at } => {
@@ -76,14 +78,16 @@ fn checkout(world: &World, index: usize) -> Checkout {
 
 /// Empty if there is none, which PortOne refuses.
 fn last_schedule(world: &World, subscriber: usize, statuses: &[ScheduleStatus]) -> String {
-    let fits = |it: &&Schedule| is_of(&it.charge.customer, subscriber) && statuses.contains(&it.status);
+    let fits =
+        |it: &&Schedule| is_of(&it.charge.customer, subscriber) && statuses.contains(&it.status);
     world.portone.schedules().filter(fits).last().map(|it| it.id.clone()).unwrap_or_default()
 }
 
 /// If the webhook tells of something left pending, the processor ends it later, either way.
 pub fn settle_later(shared: &Shared, delivery: &Delivery) {
-    let Ok(Notice::Payment { key, claim: claim @ (Claim::CancelPending(_) | Claim::Other), .. }) =
-        Notice::parse(delivery.body.as_bytes())
+    let Ok(Notice::Payment {
+        key, claim: claim @ (Claim::CancelPending(_) | Claim::Other), ..
+    }) = Notice::parse(delivery.body.as_bytes())
     else {
         return;
     };

@@ -88,7 +88,8 @@ async fn call_cancel(
 ) -> Result<CancelOutcome> {
     let (key, request, call) = {
         let world = &mut *world.lock();
-        let (task, began_at, wanted) = (current_task(), executor::now(), &world.journal.wishes[wish]);
+        let (task, began_at, wanted) =
+            (current_task(), executor::now(), &world.journal.wishes[wish]);
         let request = CancelRequest {
             target: wanted.target.clone(),
             reason: wanted.reason.clone(),
@@ -134,7 +135,8 @@ pub async fn ask(stack: &Stack, subscriber: usize, request: Request, retries: u3
         let world = stack.world.clone();
         let answer = stack.invoke(async move |engine, deadline| {
             let call = {
-                let (calls, began_at) = (&mut world.lock().journal.subscription_calls, executor::now());
+                let (calls, began_at) =
+                    (&mut world.lock().journal.subscription_calls, executor::now());
                 calls.push(SubscriptionCall { subscriber, request, began_at, accepted_at: None });
                 calls.len() - 1
             };
@@ -182,7 +184,9 @@ async fn call_subscription(
     };
     let command = match request {
         Request::SignUp { plan, card, trial_ends_at } => {
-            return engine.sign_up(&sign_up(card, trial_ends_at), &id(PLANS[plan].0), deadline).await;
+            return engine
+                .sign_up(&sign_up(card, trial_ends_at), &id(PLANS[plan].0), deadline)
+                .await;
         }
         Request::Import { start, end } => {
             let card = card_id(subscriber, 0);

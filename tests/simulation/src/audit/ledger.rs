@@ -24,7 +24,9 @@ pub fn check(world: &World, views: &Views, findings: &mut Findings) {
     for incident in views.incidents.iter().filter(|it| it.status == IncidentStatus::Open) {
         use IncidentKind::*;
         let may_last = match incident.kind {
-            GatewayUnconfirmed | RefundFailed | RenewalNotBooked | PaymentNotOwed | AuditRepair => true,
+            GatewayUnconfirmed | RefundFailed | RenewalNotBooked | PaymentNotOwed | AuditRepair => {
+                true
+            }
             RefundedTwice => world.scenario.lands_overdue,
             _ => false,
         };
@@ -42,9 +44,15 @@ fn check_entry(books: &Payment, view: &PaymentView, findings: &mut Findings) {
     };
     let left = if books.was_paid() { books.total - books.refunded() } else { 0 };
     let (entry, key) = (&view.summary, &books.id);
-    let shown = (entry.status, entry.total_amount, entry.cancelled_amount, entry.cancellable_amount);
+    let shown =
+        (entry.status, entry.total_amount, entry.cancelled_amount, entry.cancellable_amount);
     let real = (status, books.total, books.refunded(), left);
-    demand!(findings, "I7 the ledger equals the books", shown == real, "{key}: {shown:?}, not {real:?}");
+    demand!(
+        findings,
+        "I7 the ledger equals the books",
+        shown == real,
+        "{key}: {shown:?}, not {real:?}"
+    );
 
     let ours = view.cancels.iter().filter_map(|cancel| cancel.cancellation_id.as_ref());
     let outside = (view.external_cancellations.iter())
@@ -56,5 +64,11 @@ fn check_entry(books: &Payment, view: &PaymentView, findings: &mut Findings) {
     demand!(findings, "I7 each refund is listed once", is_complete, "{key}: {listed:?}");
 
     let open = view.cancels.iter().find(|cancel| cancel.status == CancelStatus::Pending);
-    demand!(findings, "I8 every request ends", open.is_none(), "{key}: {:?}", open.map(|it| it.pending_reason));
+    demand!(
+        findings,
+        "I8 every request ends",
+        open.is_none(),
+        "{key}: {:?}",
+        open.map(|it| it.pending_reason)
+    );
 }

@@ -18,7 +18,8 @@ struct Events<'a>(BTreeMap<String, (&'a str, Value)>);
 impl Events<'_> {
     /// Those whose type starts with `kind`, and whose data has this value at `pointer`.
     fn about(&self, kind: &str, pointer: &str, value: &str) -> Vec<&(&str, Value)> {
-        let is_about = |detail: &Value| detail["data"].pointer(pointer).is_some_and(|it| it == value);
+        let is_about =
+            |detail: &Value| detail["data"].pointer(pointer).is_some_and(|it| it == value);
         self.0.values().filter(|(its, detail)| its.starts_with(kind) && is_about(detail)).collect()
     }
 }
@@ -71,7 +72,12 @@ fn check_payment(payment: &PaymentView, events: &Events, findings: &mut Findings
         let (id, at) = (&outside.cancellation_id, "/cancellation/cancellationId");
         let count = events.about("payment.cancelled_externally", at, id).len();
         let expected = usize::from(outside.status == CancellationStatus::Succeeded);
-        demand!(findings, "I9 one event for an outside refund", count == expected, "{id} has {count}");
+        demand!(
+            findings,
+            "I9 one event for an outside refund",
+            count == expected,
+            "{id} has {count}"
+        );
     }
 }
 
@@ -85,13 +91,15 @@ fn check_subscriptions(views: &Views, events: &Events, findings: &mut Findings) 
         };
         let is_past_due = usize::from(view.summary.status == SubscriptionStatus::PastDue);
         let is_cancelled = usize::from(view.summary.status == SubscriptionStatus::Cancelled);
-        let (recovered, past_due) = (count("subscription.recovered"), count("subscription.past_due"));
+        let (recovered, past_due) =
+            (count("subscription.recovered"), count("subscription.past_due"));
         let is_complete = count("subscription.renewed") + recovered
             == paid(&[PeriodKind::Renewal, PeriodKind::Recovery])
             && (paid(&[PeriodKind::Initial])..=1).contains(&count("subscription.activated"))
             && count("subscription.plan_changed") >= paid(&[PeriodKind::Upgrade])
             && count("subscription.cancelled") == is_cancelled
-            && (recovered + is_past_due..=recovered + is_past_due + is_cancelled).contains(&past_due);
+            && (recovered + is_past_due..=recovered + is_past_due + is_cancelled)
+                .contains(&past_due);
         demand!(findings, "I9 one event for each change of a subscription", is_complete, "{id}");
     }
 }
@@ -100,15 +108,23 @@ fn check_subscriptions(views: &Views, events: &Events, findings: &mut Findings) 
 fn check_failures(world: &World, events: &Events, findings: &mut Findings) {
     for (id, (_, detail)) in events.0.iter().filter(|(_, (kind, _))| *kind == "cancel.failed") {
         let text = |field| detail["data"][field].as_str().expect("a cancel has the field");
-        let (failed_at, payment, reason) = (world.journal.announced[id], text("paymentKey"), text("reason"));
-        let earlier = (world.journal.sends.iter())
-            .filter(|sent| sent.payment == payment && sent.body.contains(reason) && sent.at < failed_at);
+        let (failed_at, payment, reason) =
+            (world.journal.announced[id], text("paymentKey"), text("reason"));
+        let earlier = (world.journal.sends.iter()).filter(|sent| {
+            sent.payment == payment && sent.body.contains(reason) && sent.at < failed_at
+        });
         for sent in earlier {
-            let refunded = made_for(&world.portone, payment, reason).any(|it| it.idempotency_key == sent.key);
+            let refunded =
+                made_for(&world.portone, payment, reason).any(|it| it.idempotency_key == sent.key);
             let key = &sent.key;
             demand!(findings, "I6 FAILED means not refunded", !refunded, "{key:?} at {failed_at}");
             let has_landed = sent.lands_at <= failed_at;
-            demand!(findings, "R3 FAILED only once every send has landed", has_landed, "{key:?} at {failed_at}");
+            demand!(
+                findings,
+                "R3 FAILED only once every send has landed",
+                has_landed,
+                "{key:?} at {failed_at}"
+            );
         }
     }
 }

@@ -32,6 +32,31 @@ pub fn check(world: &World, views: &Views, findings: &mut Findings) {
     if !world.scenario.lands_overdue {
         (0..world.scenario.orders.len()).for_each(|order| check_units(world, order, findings));
         check_doubts(world, findings);
+        check_causes(world, views, findings);
+    }
+}
+
+/// Lost messages and crashes alone never make a request fail, or need a person.
+fn check_causes(world: &World, views: &Views, findings: &mut Findings) {
+    let scenario = &world.scenario;
+    let has_step = |is_it: fn(&Action) -> bool| scenario.steps.iter().any(|(_, it)| is_it(it));
+    let may_be_unclear =
+        !scenario.quirks.reason_echoed || has_step(|it| matches!(it, Action::RefundOutside { .. }));
+    let may_fail = may_be_unclear
+        || has_step(|it| matches!(it, Action::ScriptCancel(_) | Action::SetLimit { .. }))
+        || scenario.daily_limit.is_some()
+        || scenario.orders.iter().any(|order| order.is_asynchronous)
+        || world.report.tally.get("fault Unauthorized") > 0;
+    for cancel in views.payments.values().flat_map(|payment| &payment.cancels) {
+        let was = |event| cancel.history.iter().any(|entry| entry.event == event);
+        let has_cause = (may_be_unclear || !was("NEEDS_REVIEW")) && (may_fail || !was("FAILED"));
+        demand!(
+            findings,
+            "I8 no request is given up without cause",
+            has_cause,
+            "{}",
+            cancel.reason
+        );
     }
 }
 
@@ -79,15 +104,26 @@ fn check_outcome(world: &World, views: &Views, wish: &Wish, findings: &mut Findi
     let view = cancels.into_iter().find(|cancel| cancel.reason == wish.reason);
     let shown = view.filter(|it| it.status == CancelStatus::Completed && it.amount > 0);
     let is_backed = |shown: &CancelView| {
-        made.iter().any(|it| Some(&it.id) == shown.cancellation_id.as_ref() && it.amount == shown.amount)
+        made.iter()
+            .any(|it| Some(&it.id) == shown.cancellation_id.as_ref() && it.amount == shown.amount)
     };
     demand!(findings, "I7 COMPLETED means refunded", shown.is_none_or(is_backed), "{wish:?}");
     if world.scenario.lands_overdue {
         // Without its reason, only an operator can tell whose a cancellation is.
         if world.scenario.quirks.reason_echoed {
-            demand!(findings, "R5 refunded means COMPLETED", made.is_empty() || shown.is_some(), "{wish:?}");
+            demand!(
+                findings,
+                "R5 refunded means COMPLETED",
+                made.is_empty() || shown.is_some(),
+                "{wish:?}"
+            );
             let is_reported = views.incident(IncidentKind::RefundedTwice, &key).is_some();
-            demand!(findings, "R5 a second refund is reported", made.len() < 2 || is_reported, "{wish:?}");
+            demand!(
+                findings,
+                "R5 a second refund is reported",
+                made.len() < 2 || is_reported,
+                "{wish:?}"
+            );
         }
         return;
     }
@@ -95,9 +131,8 @@ fn check_outcome(world: &World, views: &Views, wish: &Wish, findings: &mut Findi
     let Some(refund) = made.first() else { return };
     demand!(findings, "I7 refunded means COMPLETED", shown.is_some(), "{wish:?}");
     let order = &world.scenario.orders[wish.order];
-    let price = |(line, count): (usize, i64)| {
-        order.lines[line].amount * count / order.lines[line].quantity
-    };
+    let price =
+        |(line, count): (usize, i64)| order.lines[line].amount * count / order.lines[line].quantity;
     let gross: i64 = units(order, &wish.target).into_iter().map(price).sum();
     let is_right = match wish.target {
         Target::Lines { deduction, .. } => refund.amount == gross - deduction,
@@ -105,7 +140,13 @@ fn check_outcome(world: &World, views: &Views, wish: &Wish, findings: &mut Findi
         Target::Amount { amount, .. } => refund.amount == amount,
         Target::All => true,
     };
-    demand!(findings, "I1 the amount is the one asked for", is_right, "{} for {wish:?}", refund.amount);
+    demand!(
+        findings,
+        "I1 the amount is the one asked for",
+        is_right,
+        "{} for {wish:?}",
+        refund.amount
+    );
 }
 
 fn check_units(world: &World, index: usize, findings: &mut Findings) {
@@ -141,13 +182,24 @@ fn check_doubts(world: &World, findings: &mut Findings) {
                 && outside.cancelled_at < Some(refund.requested_at)
                 && !journal.cancel_calls.iter().any(|call| call.acknowledged.contains(&outside.id))
         });
-        demand!(findings, "C5 an outside refund is acknowledged first", unheeded.is_none(), "{wish:?}");
+        demand!(
+            findings,
+            "C5 an outside refund is acknowledged first",
+            unheeded.is_none(),
+            "{wish:?}"
+        );
         for (twin, ..) in refunded().filter(|it| it.0 < index && content(it.1) == content(wish)) {
             let calls = || journal.calls_for(index).chain(journal.calls_for(twin));
             let times = || calls().map(|call| call.began_at);
-            let is_meant = calls().any(|call| !call.acknowledged.is_empty() || call.answer.is_none())
+            let is_meant = calls()
+                .any(|call| !call.acknowledged.is_empty() || call.answer.is_none())
                 || times().max() > times().min().map(|first| first + TWIN_WINDOW);
-            demand!(findings, "I1 a new key is no new refund", is_meant, "wishes {twin} and {index}");
+            demand!(
+                findings,
+                "I1 a new key is no new refund",
+                is_meant,
+                "wishes {twin} and {index}"
+            );
         }
     }
 }
@@ -158,13 +210,19 @@ fn check_counters(world: &World, views: &Views, findings: &mut Findings) {
     let orders = views.payments.values().filter(|it| it.summary.subscription_id.is_none());
     for cancel in orders.flat_map(|it| &it.cancels).filter(|it| it.status != CancelStatus::Failed) {
         let (merchant, day) = (&cancel.merchant_id, seoul.to_datetime(cancel.accepted_at).date());
-        *expected.entry(format!("MERCHANT#{merchant} USED#{day}#KRW")).or_insert(0) += cancel.amount;
+        *expected.entry(format!("MERCHANT#{merchant} USED#{day}#KRW")).or_insert(0) +=
+            cancel.amount;
     }
     expected.retain(|_, used| *used != 0);
     let counters = world.table.counters.iter().filter(|(_, used)| **used != 0);
     let counters: BTreeMap<_, _> =
         counters.map(|(key, used)| (format!("{} {}", key.partition, key.sort), *used)).collect();
-    demand!(findings, "I3 the counters are the sums", counters == expected, "{counters:?}, not {expected:?}");
+    demand!(
+        findings,
+        "I3 the counters are the sums",
+        counters == expected,
+        "{counters:?}, not {expected:?}"
+    );
 
     let own_limits = world.scenario.steps.iter().filter_map(|(_, action)| match action {
         Action::SetLimit { daily, .. } => Some(*daily),

@@ -35,14 +35,14 @@ fn has_intent(world: &World, sent: &Sent) -> bool {
     let last = journal.sends.iter().rfind(|it| it.task == sent.task && it.payment == sent.payment);
     let commits = journal.commits[last.map_or(0, |last| last.commits_before)..].iter().rev();
     let own = commits.filter(|(task, _)| *task == sent.task);
-    own.flat_map(|(_, commit)| &commit.writes).any(|write| {
-        matches!(write, Write::Put { item, .. } if item.body.contains(&sent.payment))
-    })
+    own.flat_map(|(_, commit)| &commit.writes)
+        .any(|write| matches!(write, Write::Put { item, .. } if item.body.contains(&sent.payment)))
 }
 
 /// Sends of other attempts that a fault is still holding up.
 fn under_way<'a>(world: &'a World, sent: &'a Sent) -> impl Iterator<Item = &'a Sent> {
-    (world.journal.sends.iter()).filter(|it| it.operation == sent.operation && it.lands_at > sent.at)
+    (world.journal.sends.iter())
+        .filter(|it| it.operation == sent.operation && it.lands_at > sent.at)
 }
 
 fn check_only_cancel(world: &World, sent: &Sent, findings: &mut Findings) {
@@ -53,7 +53,13 @@ fn check_only_cancel(world: &World, sent: &Sent, findings: &mut Findings) {
     let other = under_way(world, sent).find(|it| it.payment == sent.payment && !is_spent(it));
     let requested = ours().find(|it| it.status == CancellationStatus::Requested);
     let open = other.map(|it| &it.key).or(requested.map(|it| &it.idempotency_key));
-    demand!(findings, "C1 one cancel at the gateway", open.is_none(), "{:?} beside {open:?}", sent.key);
+    demand!(
+        findings,
+        "C1 one cancel at the gateway",
+        open.is_none(),
+        "{:?} beside {open:?}",
+        sent.key
+    );
 }
 
 fn check_only_charge(world: &World, sent: &Sent, findings: &mut Findings) {
@@ -71,7 +77,9 @@ fn check_only_charge(world: &World, sent: &Sent, findings: &mut Findings) {
         .map(|it| &it.id);
     // One that runs at another time than its own was started from the console.
     let running = (portone.schedules())
-        .filter(|it| is_of(&it.charge.customer, subscriber) && it.started_at == Some(it.time_to_pay))
+        .filter(|it| {
+            is_of(&it.charge.customer, subscriber) && it.started_at == Some(it.time_to_pay)
+        })
         .filter(|it| matches!(it.status, ScheduleStatus::Started | ScheduleStatus::Pending))
         .map(|it| &it.charge.payment_id);
     let open = held_up.chain(pending).chain(running).find(|open| **open != sent.payment);

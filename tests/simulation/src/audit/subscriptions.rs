@@ -123,7 +123,8 @@ impl Subscriber<'_> {
             let (price, interval) = plan(&period.plan_id);
             let months = if interval == Interval::Year { 12 } else { 1 };
             let date = |month: i64| (&anchor + month.months()).timestamp();
-            let is_whole = (0..30).any(|n| date(n) == period.start && date(n + months) == period.end);
+            let is_whole =
+                (0..30).any(|n| date(n) == period.start && date(n + months) == period.end);
             let is_right = is_whole && period.amount == price;
             demand!(findings, "I4 a period has its plan's price and dates", is_right, "{period:?}");
         }
@@ -132,14 +133,23 @@ impl Subscriber<'_> {
     /// Nothing taken after a cancel was accepted is kept, unless the cancel may have been undone.
     fn check_cancels(&self, findings: &mut Findings) {
         for call in self.calls() {
-            let (Request::Cancel(when), Some(at)) = (call.request, call.accepted_at) else { continue };
+            let (Request::Cancel(when), Some(at)) = (call.request, call.accepted_at) else {
+                continue;
+            };
             if when == When::PeriodEnd && self.has_asked(|request| request == Request::Resume) {
                 continue;
             }
-            let is_for_later = |it: &&PeriodView| when == When::Now || it.kind != PeriodKind::Upgrade;
+            let is_for_later =
+                |it: &&PeriodView| when == When::Now || it.kind != PeriodKind::Upgrade;
             let kept = self.paid().filter(is_for_later).find(|period| period.at > at);
-            let is_ending = !self.is_running() || (when == When::PeriodEnd && self.summary.cancel_at_period_end);
-            demand!(findings, "I4 a cancel ends the charges", kept.is_none() && is_ending, "{kept:?}");
+            let is_ending = !self.is_running()
+                || (when == When::PeriodEnd && self.summary.cancel_at_period_end);
+            demand!(
+                findings,
+                "I4 a cancel ends the charges",
+                kept.is_none() && is_ending,
+                "{kept:?}"
+            );
         }
     }
 
@@ -172,14 +182,24 @@ impl Subscriber<'_> {
         let (summary, id) = (self.summary, &self.summary.subscription_id);
         let live: Vec<_> = waiting(self.world, self.number).collect();
         let is_overdue = summary.current_period_end < Some(executor::now() - RENEWAL_TIME);
-        demand!(findings, "I8 a period's end is acted on", !(self.is_running() && is_overdue), "{id}");
+        demand!(
+            findings,
+            "I8 a period's end is acted on",
+            !(self.is_running() && is_overdue),
+            "{id}"
+        );
         if !self.is_running() || summary.cancel_at_period_end {
             demand!(findings, "I4 no schedule is left behind", live.is_empty(), "{live:?}");
             return;
         }
         let Some(schedule) = live.first() else {
             let reported = self.views.incident(IncidentKind::RenewalNotBooked, id);
-            demand!(findings, "I8 the renewal is booked", reported == Some(IncidentStatus::Open), "{id}");
+            demand!(
+                findings,
+                "I8 the renewal is booked",
+                reported == Some(IncidentStatus::Open),
+                "{id}"
+            );
             return;
         };
         let next_plan = summary.pending_plan_id.as_ref().unwrap_or(&summary.plan_id);
@@ -194,12 +214,15 @@ impl Subscriber<'_> {
     /// Whether a request named this card, and no change of card was surely made after it.
     fn may_be_on(&self, key: &str) -> bool {
         let card_of = |call: &SubscriptionCall| match call.request {
-            Request::SignUp { card, .. } | Request::ChangeCard(card) | Request::Recover(Some(card)) => Some(card),
+            Request::SignUp { card, .. }
+            | Request::ChangeCard(card)
+            | Request::Recover(Some(card)) => Some(card),
             Request::Import { .. } => Some(0),
             _ => None,
         };
         let changes = self.calls().filter(|call| matches!(call.request, Request::ChangeCard(_)));
-        let last_change = changes.filter(|call| call.accepted_at.is_some()).map(|it| it.began_at).max();
+        let last_change =
+            changes.filter(|call| call.accepted_at.is_some()).map(|it| it.began_at).max();
         self.calls()
             .filter(|call| call.accepted_at.is_none() || call.accepted_at >= last_change)
             .any(|call| card_of(call).is_some_and(|card| card_id(self.number, card) == key))
@@ -210,7 +233,12 @@ impl Subscriber<'_> {
         let id = &self.summary.subscription_id;
         let had_trouble = self.has_step(|action| matches!(action, Action::Trouble { .. }));
         let failed = self.periods.iter().find(|period| period.status == PeriodStatus::Failed);
-        demand!(findings, "I6 a good card never fails", had_trouble || failed.is_none(), "{failed:?}");
+        demand!(
+            findings,
+            "I6 a good card never fails",
+            had_trouble || failed.is_none(),
+            "{failed:?}"
+        );
         let has_cause = self.has_step(|action| matches!(action, Action::ConsoleRetry { .. }))
             || self.has_asked(|it| matches!(it, Request::Cancel(_) | Request::ChangePlan(_)));
         let is_all_kept = taken(self.world, self.number).count() == self.paid().count();

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use portone_sim::{CancelScript, ChargeScript, Declines, Quirks, Trigger, WebhookFormat};
 
 use crate::{
-    dice::{DAY, Dice, HOUR, MINUTE},
+    dice::{DAY, Dice, HOUR, MINUTE, SECOND},
     faults::{Aim, LATEST_LANDING, Outage, Weather},
 };
 
@@ -59,20 +59,52 @@ pub struct OrderLine {
 
 #[derive(Debug, Clone)]
 pub enum Action {
-    Register { order: usize },
-    Pay { order: usize },
-    FailToPay { order: usize },
-    Cancel { order: usize, target: Target, manner: Manner },
-    RefundOutside { order: usize, amount: Option<i64>, trigger: Trigger },
+    Register {
+        order: usize,
+    },
+    Pay {
+        order: usize,
+    },
+    FailToPay {
+        order: usize,
+    },
+    Cancel {
+        order: usize,
+        target: Target,
+        manner: Manner,
+    },
+    RefundOutside {
+        order: usize,
+        amount: Option<i64>,
+        trigger: Trigger,
+    },
     /// What the processor does with the next cancel of any payment.
     ScriptCancel(CancelScript),
-    SetLimit { merchant: &'static str, daily: i64 },
-    Ask { subscriber: usize, request: Request, retries: u32 },
+    SetLimit {
+        merchant: &'static str,
+        daily: i64,
+    },
+    Ask {
+        subscriber: usize,
+        request: Request,
+        retries: u32,
+    },
     /// Another server books the renewal that an import adopts.
-    BookOutside { subscriber: usize, at: Timestamp },
-    Trouble { subscriber: usize, card: usize, trouble: Trouble },
-    ConsoleRetry { subscriber: usize },
-    ConsoleRevoke { subscriber: usize },
+    BookOutside {
+        subscriber: usize,
+        at: Timestamp,
+    },
+    Trouble {
+        subscriber: usize,
+        card: usize,
+        trouble: Trouble,
+    },
+    ConsoleRetry {
+        subscriber: usize,
+    },
+    ConsoleRevoke {
+        subscriber: usize,
+    },
     Outage(Outage),
     Sweep,
     /// An operator settles every review, truthfully.
@@ -151,11 +183,12 @@ impl Scenario {
     fn draw_surroundings(&mut self, dice: &mut Dice) {
         let moments: Vec<_> = self.steps.iter().map(|(at, _)| *at).collect();
         for _ in 0..dice.pick(&[0, 0, 1, 1, 2]) {
-            let at = dice.pick(&moments) + dice.within(&[MINUTE / 60, MINUTE, HOUR]);
+            let at =
+                dice.pick(&moments) - SECOND + dice.within(&[SECOND, SECOND * 2, MINUTE, HOUR]);
             self.steps.push((at, Action::Outage(Outage::draw(dice))));
         }
         for _ in 0..dice.number(0..=3) {
-            let at = dice.pick(&moments) + dice.within(&[MINUTE / 60, MINUTE, HOUR * 3]);
+            let at = dice.pick(&moments) + dice.within(&[SECOND, MINUTE, HOUR * 3]);
             self.steps.push((at, dice.pick(&[Action::Sweep, Action::Review, Action::Sync])));
         }
     }

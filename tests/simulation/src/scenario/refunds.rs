@@ -87,7 +87,9 @@ fn draw_target(order: &Order, dice: &mut Dice) -> Target {
     let ids: Vec<ItemId> = lines.map(|line| line.to_string().parse().expect("an id")).collect();
     match form {
         0..4 => Target::Lines { ids: ids.into_iter().collect(), deduction },
-        4..6 => Target::Units { key, units: ids.into_iter().map(|id| (id, 1)).collect(), deduction },
+        4..6 => {
+            Target::Units { key, units: ids.into_iter().map(|id| (id, 1)).collect(), deduction }
+        }
         6..9 => Target::Amount { key, amount: dice.pick(&[1_000, 3_000]), tax_free: Some(0) },
         _ => Target::All,
     }

@@ -12,24 +12,20 @@ pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     for subscriber in 0..scenario.subscribers {
         let renewals = draw_start(scenario, subscriber, start, dice);
         let renewals = &renewals[..dice.pick(&[1, 1, 1, 2])];
-        if dice.percent(45) {
+        if dice.percent(35) {
             let trouble = draw_trouble(dice);
             let at = if dice.percent(25) { start } else { start + MINUTE * 3 };
             scenario.steps.push((at, Action::Trouble { subscriber, card: 0, trouble }));
         }
-        let mut at = draw_moment(start, renewals, dice);
-        for _ in 0..dice.number(1..=6) {
-            at = if dice.percent(50) {
-                at + dice.within(&[SECOND / 10, SECOND * 10, MINUTE * 10, HOUR])
-            } else {
-                draw_moment(start, renewals, dice)
-            };
-            let action = draw_action(subscriber, dice);
-            if dice.percent(20) {
-                scenario.steps.push((at + dice.within(&[SECOND / 50, MINUTE]), action.clone()));
+        for _ in 0..dice.number(1..=2) {
+            let mut at = draw_opening(scenario, subscriber, start, renewals, dice);
+            for _ in 0..dice.number(0..=3) {
+                at += dice.within(&[SECOND / 10, SECOND * 10, MINUTE * 10, HOUR * 2]);
+                scenario.steps.push((at, draw_action(subscriber, dice)));
             }
-            scenario.steps.push((at, action));
         }
+        // Gives an outage a renewal to disturb.
+        scenario.steps.push((dice.pick(renewals) - dice.up_to(MINUTE * 20), Action::Sweep));
         // The weather lasts until the last step.
         let end = renewals[renewals.len() - 1] + dice.pick(&[HOUR * 3, HOUR * 3, DAY * 2, DAY * 8]);
         scenario.steps.push((end, Action::Sweep));
@@ -44,7 +40,9 @@ fn draw_start(
     dice: &mut Dice,
 ) -> [Timestamp; 2] {
     let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
-    let after = |time: Timestamp, months: i64| (&time.to_zoned(seoul.clone()) + months.months()).timestamp();
+    let after = |time: Timestamp, months: i64| {
+        (&time.to_zoned(seoul.clone()) + months.months()).timestamp()
+    };
     let (plan, mut renewals) = (dice.pick(&[0, 0, 1]), [after(start, 1), after(start, 2)]);
     let request = match dice.number(0..=9) {
         0 => {
@@ -59,7 +57,8 @@ fn draw_start(
         }
         _ => {
             if dice.percent(30) {
-                let request = Request::SignUp { plan, card: dice.index(CARDS), trial_ends_at: None };
+                let request =
+                    Request::SignUp { plan, card: dice.index(CARDS), trial_ends_at: None };
                 let at = start + dice.within(&[SECOND, MINUTE, HOUR]);
                 scenario.steps.push((at, Action::Ask { subscriber, request, retries: 1 }));
             }
@@ -73,9 +72,46 @@ fn draw_start(
     renewals
 }
 
+/// The first step of a burst, mostly at a time when it can succeed. Returns that time.
+fn draw_opening(
+    scenario: &mut Scenario,
+    subscriber: usize,
+    start: Timestamp,
+    renewals: &[Timestamp],
+    dice: &mut Dice,
+) -> Timestamp {
+    let (action, renewal) = (draw_action(subscriber, dice), dice.pick(renewals));
+    let at = match action {
+        Action::Ask { request: Request::ChangePlan(_), .. } => {
+            renewal - HOUR - dice.within(&[MINUTE * 10, HOUR * 12, DAY * 25])
+        }
+        Action::Ask { request: Request::Recover(_), .. } | Action::ConsoleRetry { .. } => {
+            let trouble = Trouble::Declines(Declines::Next(dice.pick(&[1, 2])));
+            scenario
+                .steps
+                .push((renewal - MINUTE, Action::Trouble { subscriber, card: 0, trouble }));
+            renewal + DAY * dice.pick(&[0, 0, 1]) + dice.up_to(HOUR * 2)
+        }
+        Action::Ask { request: Request::Resume, .. } => {
+            let at = renewal - dice.within(&[MINUTE * 20, HOUR * 2, DAY]);
+            let cancel =
+                Action::Ask { subscriber, request: Request::Cancel(When::PeriodEnd), retries: 0 };
+            scenario.steps.push((at - dice.within(&[SECOND, HOUR]), cancel));
+            at
+        }
+        _ => draw_moment(start, renewals, dice),
+    };
+    let at = at.max(start + SECOND);
+    if dice.percent(30) {
+        scenario.steps.push((at + dice.within(&[SECOND / 50, MINUTE]), action.clone()));
+    }
+    scenario.steps.push((at, action));
+    at
+}
+
 fn draw_moment(start: Timestamp, renewals: &[Timestamp], dice: &mut Dice) -> Timestamp {
     let renewal = dice.pick(renewals);
-    let moment = match dice.number(0..=9) {
+    match dice.number(0..=9) {
         0 => start + dice.within(&[SECOND * 3, HOUR]),
         1 | 2 => renewal - dice.up_to(DAY * 25),
         3 => renewal - HOUR - dice.within(&[MINUTE * 10, HOUR * 10]),
@@ -83,8 +119,7 @@ fn draw_moment(start: Timestamp, renewals: &[Timestamp], dice: &mut Dice) -> Tim
         5 | 6 => renewal + dice.up_to(MINUTE * 70),
         7 => renewal + dice.up_to(DAY),
         _ => renewal + DAY * dice.pick(&[1, 1, 3, 7]) + dice.up_to(MINUTE * 70),
-    };
-    moment.max(start + SECOND)
+    }
 }
 
 fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
