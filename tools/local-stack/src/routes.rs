@@ -48,7 +48,7 @@ async fn advance_clock(State(stack): Stack, body: Bytes) -> hanbeon_http::Result
     let invalid = |problem: String| Refusal::invalid("advanceSeconds", problem);
     let Advance { advance_seconds } =
         serde_json::from_slice(&body).map_err(|error| invalid(error.to_string()))?;
-    let now = stack.clock.advance(SignedDuration::from_secs(advance_seconds));
+    let now = stack.advance_between_sweeps(SignedDuration::from_secs(advance_seconds)).await;
     Ok(Json(json!({ "now": now.map_err(|error| invalid(error.to_string()))? })))
 }
 

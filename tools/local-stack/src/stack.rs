@@ -118,6 +118,12 @@ impl Parts {
         self.invocations.clone().run(sweep).await.unwrap_or_else(killed)
     }
 
+    /// A jump would put a running sweep past its deadline. One that hangs is not waited for.
+    pub(crate) async fn advance_between_sweeps(&self, by: SignedDuration) -> Result<Timestamp> {
+        let _alone = tokio::time::timeout(SWEEP_PAUSE, self.sweeping.lock()).await;
+        self.clock.advance(by)
+    }
+
     /// Kills every request and sweep that is under way, as the death of their processes would.
     pub fn crash(&self) {
         self.invocations.kill_all();
