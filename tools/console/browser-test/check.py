@@ -36,11 +36,11 @@ class Operator:
         self.page = page
         self.url = url
 
-    def call(self, path: str, body: object = None) -> Any:
+    def call(self, path: str, body: object = None) -> dict[str, Any]:
         data = None if body is None else json.dumps(body).encode()
         request = Request(self.url + path, data, {"Content-Type": "application/json"})
         with urlopen(request) as reply:
-            return json.load(reply)
+            return dict(json.load(reply))
 
     def now(self) -> datetime:
         return datetime.fromisoformat(self.call("/dev/clock")["now"])
@@ -72,7 +72,7 @@ class Operator:
 def sample_data_loads_once(operator: Operator) -> None:
     expect(operator.panel("Recent days")).to_contain_text("Load sample data")
     operator.press("Load sample data")
-    operator.is_told("Two weeks")
+    expect(operator.page.get_by_role("status")).to_contain_text("Two weeks", timeout=PATIENCE_MS)
     expect(operator.panel("Recent days").locator("rect.charge")).to_have_count(14)
     payments, before = len(operator.call("/dev/portone/books")["payments"]), operator.now()
 
@@ -162,12 +162,13 @@ def a_review_is_settled_and_its_queue_goes_on(operator: Operator) -> None:
 
     cancellation.fill(offered)
     operator.press("Settle as completed")
-    operator.is_told("is settled")
+    operator.is_told("is settled as completed")
     operator.press("Sweep")
     expect(operator.panel("Refund requests").locator(".badge")).to_have_text(["Completed"] * 2)
     expect(operator.panel("Timeline")).to_contain_text("Same amount and time")
-    expect(operator.panel("Open incidents")).to_have_count(0)
     assert operator.refunds_at_portone(REVIEWED_PAYMENT) == [UNDER_REVIEW, QUEUED]
+    operator.follow("Overview")
+    expect(operator.panel("Open incidents")).not_to_contain_text(REVIEWED_PAYMENT)
 
 
 def pages_fit_a_narrow_window(operator: Operator) -> None:

@@ -96,10 +96,16 @@ impl Submission {
             back.starts_with("/console") && back.bytes().all(|byte| byte.is_ascii_graphic())
         };
         let back = self.field("back").ok().filter(is_ours).unwrap_or("/console").to_owned();
+        self.console.tell(&back, outcome, self.fields)
+    }
+}
+
+impl Console {
+    pub(crate) fn tell(&self, page: &str, outcome: Result<String>, fields: Fields) -> Redirect {
         // An action can bring to light money that moved on an earlier day.
-        self.console.past_days.forget();
-        let number = self.console.notices.keep(Notice { outcome, fields: self.fields });
-        let joint = if back.contains('?') { '&' } else { '?' };
-        Redirect::to(&format!("{back}{joint}{PARAMETER}{number}"))
+        self.past_days.forget();
+        let number = self.notices.keep(Notice { outcome, fields });
+        let joint = if page.contains('?') { '&' } else { '?' };
+        Redirect::to(&format!("{page}{joint}{PARAMETER}{number}"))
     }
 }

@@ -48,8 +48,7 @@ struct Console {
     notices: form::Notices,
     past_days: reports::PastDays,
     limits_set: limits::LimitsSet,
-    /// Held while the local stack's clock is being moved.
-    clock_turn: tokio::sync::Mutex<()>,
+    loading: tokio::sync::Mutex<Option<local::Loading>>,
 }
 
 type State = axum::extract::State<Arc<Console>>;
@@ -83,7 +82,7 @@ pub fn router(client: Client, options: Options) -> Router {
     if client.is_local() {
         routes = routes
             .route("/console/local/clock", post(local::move_clock))
-            .route("/console/local/sample", post(local::load_sample));
+            .route("/console/local/sample", get(local::show_loading).post(local::load_sample));
     }
     routes.route_layer(middleware::from_fn(guard::admit)).with_state(Arc::new(Console {
         client,
@@ -91,6 +90,6 @@ pub fn router(client: Client, options: Options) -> Router {
         notices: Default::default(),
         past_days: Default::default(),
         limits_set: Default::default(),
-        clock_turn: Default::default(),
+        loading: Default::default(),
     }))
 }

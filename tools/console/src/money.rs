@@ -36,7 +36,9 @@ pub fn parse(typed: &str, currency: &Currency) -> Option<i64> {
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
     let decimals = currency.decimals() as usize;
     let mut groups = whole.split([',', ' ']);
-    let is_grouped = groups.next().is_some_and(|first| !first.is_empty())
+    let is_grouped = groups
+        .next()
+        .is_some_and(|first| !first.is_empty() && (first == whole || first.len() <= 3))
         && groups.all(|group| group.len() == 3);
     let digits = format!("{}{fraction:0<decimals$}", whole.replace([',', ' '], ""));
     let is_clear =
@@ -54,7 +56,9 @@ mod tests {
         for typed in ["500000", " 500,000 ", "500 000", "₩500,000", "500,000원", "500,000 krw"] {
             assert_eq!(read(typed, "KRW"), Some(500_000), "{typed}");
         }
-        for typed in ["", "500.000", "50,00", "-1", "+1", "50만", "5 USD", "1000000000000000"] {
+        for typed in
+            ["", "500.000", "50,00", "5000,000", "-1", "+1", "50만", "5 USD", "1000000000000000"]
+        {
             assert_eq!(read(typed, "KRW"), None, "{typed}");
         }
         assert_eq!(read("1,200", "USD"), Some(120_000));

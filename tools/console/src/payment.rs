@@ -4,7 +4,10 @@ use hanbeon_client::Verdict;
 use hanbeon_contract::responses::{
     ExternalCancellationView, IncidentView, PaymentItemId, PaymentView,
 };
-use hanbeon_domain::{gateway::Trigger, incident::SubjectKind};
+use hanbeon_domain::{
+    gateway::Trigger,
+    incident::{IncidentKind, SubjectKind},
+};
 
 use crate::{
     State,
@@ -44,11 +47,15 @@ impl PaymentPage<'_> {
 }
 
 pub async fn show(console: State, Path(key): Path<String>, frame: Frame) -> Rendered {
-    let (payment, incidents) = tokio::join!(
+    let (payment, mut incidents) = tokio::join!(
         console.client.payment(&key),
         incidents::open_about(&console, SubjectKind::Payment, &key),
     );
     let payment = &payment?;
+    if let Ok(open) = &mut incidents {
+        // The request under review shows its own form.
+        open.retain(|incident| incident.kind != IncidentKind::NeedsReview);
+    }
     let timeline = timeline::merged(&payment.history, &payment.cancels);
     render(PaymentPage { frame, payment, incidents, timeline })
 }
@@ -72,6 +79,7 @@ async fn settle_as_typed(key: &str, id: &str, form: &Submission) -> Result<Strin
     };
     let remark = form.console.remark(Some(form.field("note")?));
     let cancel = form.console.client.resolve_refund(key, id, &verdict, &remark).await?;
-    let (amount, status) = (Shown::new(cancel.amount, &cancel.currency), Label::of(cancel.status));
-    Ok(format!("The refund of {amount} is settled: {status}. Any refund behind it goes on."))
+    let amount = Shown::new(cancel.amount, &cancel.currency);
+    let status = Label::of(cancel.status).to_string().to_lowercase();
+    Ok(format!("The refund of {amount} is settled as {status}. Any refund behind it goes on."))
 }

@@ -30,7 +30,7 @@ pub fn next_event(subscription: &SubscriptionSummary) -> Option<(&'static str, T
     let (what, at) = match subscription.status {
         SubscriptionStatus::Incomplete => return None,
         SubscriptionStatus::Cancelled => ("Ended", subscription.cancelled_at),
-        SubscriptionStatus::PastDue => ("Retries", subscription.next_retry_at),
+        SubscriptionStatus::PastDue => ("Next retry", subscription.next_retry_at),
         _ if subscription.cancel_at_period_end => ("Ends", period_end),
         SubscriptionStatus::Trialing => ("Trial ends", period_end),
         SubscriptionStatus::Active => ("Renews", period_end),

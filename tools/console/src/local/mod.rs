@@ -3,42 +3,77 @@
 mod sample;
 mod shop;
 
-use axum::response::Redirect;
+use askama::Template;
+use axum::{
+    http::StatusCode,
+    response::{IntoResponse, Redirect, Response},
+};
 use hanbeon_client::{Client, Method};
 use serde_json::json;
+use tokio::{sync::watch, task::JoinHandle};
 
 use crate::{
+    State,
     form::Submission,
-    frame::billing_time,
+    frame::{billing_time, render},
     problem::{Problem, Result},
 };
 
 /// A sweep that is cut short leaves the rest to the next one.
 const MAX_SWEEPS: usize = 10;
 
+/// The sample plays in a task of its own, so that leaving the page does not stop it halfway.
+pub struct Loading {
+    day: watch::Receiver<i64>,
+    task: JoinHandle<Result<String>>,
+}
+
+#[derive(Template)]
+#[template(path = "loading.html")]
+struct Progress {
+    day: i64,
+    days: i64,
+}
+
 pub async fn move_clock(form: Submission) -> Redirect {
-    let outcome = async {
-        let minutes: u32 = (form.field("minutes")?.parse())
-            .map_err(|_| Problem::invalid("The clock moves forward, by whole minutes."))?;
-        let (client, _turn) = (&form.console.client, form.console.clock_turn.lock().await);
-        advance(client, i64::from(minutes) * 60).await?;
-        sweep(client).await?;
-        let now = billing_time(&client.health().await?)?;
-        Ok(format!("It is now {}, and the sweeper has run.", now.strftime("%-d %B %Y, %H:%M")))
-    };
-    let outcome = outcome.await;
+    let outcome = move_clock_as_typed(&form).await;
     form.finish(outcome)
 }
 
-pub async fn load_sample(form: Submission) -> Redirect {
-    let console = form.console.clone();
-    // In a task of its own, so that leaving the page does not stop it halfway.
-    let loading = tokio::spawn(async move {
-        let _turn = console.clock_turn.lock().await;
-        sample::load(&console.client).await
+async fn move_clock_as_typed(form: &Submission) -> Result<String> {
+    let minutes: u32 = (form.field("minutes")?.parse())
+        .map_err(|_| Problem::invalid("The clock moves forward, by whole minutes."))?;
+    let (client, loading) = (&form.console.client, form.console.loading.lock().await);
+    if loading.as_ref().is_some_and(|loading| !loading.task.is_finished()) {
+        let detail = "The sample is still playing. Try again when it has ended.";
+        return Err(Problem::new(StatusCode::CONFLICT, "The clock is in use", detail));
+    }
+    advance(client, i64::from(minutes) * 60).await?;
+    sweep(client).await?;
+    let now = billing_time(&client.health().await?)?;
+    Ok(format!("It is now {}, and the sweeper has run.", now.strftime("%-d %B %Y, %H:%M")))
+}
+
+pub async fn load_sample(console: State) -> Redirect {
+    console.loading.lock().await.get_or_insert_with(|| {
+        let (client, (progress, day)) = (console.client.clone(), watch::channel(0));
+        Loading { day, task: tokio::spawn(async move { sample::load(&client, progress).await }) }
     });
-    let outcome = loading.await.expect("loading the sample does not panic");
-    form.finish(outcome)
+    Redirect::to("/console/local/sample")
+}
+
+pub async fn show_loading(console: State) -> Response {
+    let mut loading = console.loading.lock().await;
+    if let Some(ended) = loading.take_if(|loading| loading.task.is_finished()) {
+        let outcome = ended.task.await.expect("playing the sample does not panic");
+        return console.tell("/console", outcome, Default::default()).into_response();
+    }
+    match loading.as_ref().map(|loading| *loading.day.borrow()) {
+        Some(day) => {
+            ([("refresh", "1")], render(Progress { day, days: sample::DAYS })).into_response()
+        }
+        None => Redirect::to("/console").into_response(),
+    }
 }
 
 async fn advance(client: &Client, seconds: i64) -> Result<()> {

@@ -4,6 +4,7 @@ use hanbeon_client::{Client, Method};
 use hanbeon_domain::attempt::RESEND_WINDOW;
 use jiff::ToSpan;
 use serde_json::json;
+use tokio::sync::watch;
 
 use super::{
     advance,
@@ -18,7 +19,8 @@ use crate::{
 
 const HOUR: i64 = 60;
 const ORDERS_BY_DAY: [i64; 14] = [4, 3, 5, 4, 6, 3, 2, 5, 4, 6, 5, 7, 5, 7];
-const LAST_DAY: i64 = ORDERS_BY_DAY.len() as i64 - 1;
+pub const DAYS: i64 = ORDERS_BY_DAY.len() as i64;
+const LAST_DAY: i64 = DAYS - 1;
 
 const BASIC: &str = "sample-basic";
 const FAMILY: &str = "sample-family";
@@ -50,29 +52,30 @@ static SHIPPING: Product = taxed("배송비", 3_000);
 
 const REASONS: [&str; 4] = ["단순 변심", "배송 중 파손", "다른 상품이 배송됨", "품절로 주문 취소"];
 
-pub async fn load(client: &Client) -> Result<String> {
+pub async fn load(client: &Client, progress: watch::Sender<i64>) -> Result<String> {
     // The plan is made first, so a load that has begun is never played over again.
     if exists(client.plan(BASIC).await)? {
         return Ok("The sample data is loaded already. Nothing was changed.".to_owned());
     }
     let tomorrow = &billing_time(&client.health().await?)? + 1.day();
     let shop = Shop { client, opening: tomorrow.start_of_day().map_err(Problem::invalid)? };
-    play(&shop).await.map_err(|problem| Problem {
-        detail: format!("{} The sample stopped partway; a new stack takes it.", problem.detail),
+    play(&shop, progress).await.map_err(|problem| Problem {
+        detail: format!("{} The sample stopped partway. Load it on a new stack.", problem.detail),
         ..problem
     })?;
     Ok("Two weeks of sample trade were played. One refund is waiting for your review.".to_owned())
 }
 
-async fn play(shop: &Shop<'_>) -> Result<()> {
+async fn play(shop: &Shop<'_>, progress: watch::Sender<i64>) -> Result<()> {
     let mut random = fastrand::Rng::with_seed(7);
     let (mut number, mut yesterday) = (1_000, Vec::<Order>::new());
     for (day, count) in (0..).zip(ORDERS_BY_DAY) {
+        progress.send_replace(day);
         shop.wait_until(day, 8 * HOUR + 40).await?;
         tend_subscriptions(shop, day).await?;
         let mut today = Vec::new();
         for slot in 0..count {
-            shop.wait_until(day, 9 * HOUR + slot * 45 + random.i64(..40)).await?;
+            shop.wait_until(day, 9 * HOUR + slot * 45 + random.i64(0..40)).await?;
             number += 1;
             shop.sell(today.push_mut(basket(number, &mut random))).await?;
             if let Some(order) = yesterday.pop_if(|_| slot % 4 == 1) {
@@ -126,7 +129,7 @@ async fn open(shop: &Shop<'_>) -> Result<()> {
         shop.put(&format!("/v1/plans/{id}"), plan).await?;
     }
     shop.set_limit(FARM, 300_000, "입점 계약 한도").await?;
-    shop.set_limit(STUDIO, 150_000, "신규 입점, 첫 달 한도").await
+    shop.set_limit(STUDIO, 120_000, "신규 입점, 첫 달 한도").await
 }
 
 async fn meet_trouble(shop: &Shop<'_>, day: i64) -> Result<()> {
@@ -162,7 +165,12 @@ async fn meet_trouble(shop: &Shop<'_>, day: i64) -> Result<()> {
             shop.sync(&order.key).await
         }
         LAST_DAY => {
+            let bruised = order("bruised", FARM, &[(&PRODUCE[1], 2), (&SHIPPING, 1)]);
+            shop.sell(&bruised).await?;
+            shop.refund(&bruised.key, Some(1), "한 상자가 물러서 도착").await?;
+            shop.wait_until(day, 14 * HOUR + 35).await?;
             underpay(shop, &order("mismatch", OWN, &gift)).await?;
+            shop.wait_until(day, 14 * HOUR + 50).await?;
             let order = order("review", STUDIO, &[(&POTTERY[1], 1), (&POTTERY[0], 2)]);
             shop.sell(&order).await?;
             lose_a_refund(shop, &order.key).await
@@ -182,6 +190,7 @@ async fn underpay(shop: &Shop<'_>, order: &Order) -> Result<()> {
 async fn lose_a_refund(shop: &Shop<'_>, key: &str) -> Result<()> {
     let fault = |effect, times: Option<u32>| json!({"operation": "cancel", "paymentId": key, "effect": effect, "times": times});
     let quirks = shop.client.call(Method::GET, "/dev/portone/quirks", None).await?;
+    advance(shop.client, 240).await?;
     shop.portone("quirks", json!({"reasonEchoed": false})).await?;
     shop.portone("faults", fault("loseReply", Some(1))).await?;
     shop.portone("faults", fault("down", None)).await?;

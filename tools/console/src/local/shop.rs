@@ -117,7 +117,7 @@ impl Shop<'_> {
         let card = format!("sample-card-{number}");
         self.portone("billing-keys", json!({"billingKey": card, "declines": declines})).await?;
         let customer = json!({
-            "id": format!("customer-{number}"), "name": format!("고객 {number}"),
+            "id": format!("member-{number}"), "name": format!("고객 {number}"),
             "email": format!("customer{number}@example.com"), "phoneNumber": "01000000000",
         });
         let body = json!({
