@@ -22,6 +22,9 @@ use crate::{
 const ENDPOINT_URL: &str = "AWS_ENDPOINT_URL";
 /// The SDK sets none, and API Gateway waits 30 s for all of a request's calls together.
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
+/// An emulator shares a processor with its caller, so on a busy machine 80 queries at once would
+/// all time out together, and so would their retries.
+const LOCAL_CALL_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// Takes the region and the credentials from the variables that Lambda sets, and never from the
 /// SDK's chain, which ends in a call to the instance metadata address.
@@ -43,7 +46,7 @@ pub async fn lambda_config(
         .credentials_provider(credentials)
         .identity_cache(IdentityCache::no_cache())
         .http_client(http_client(connector))
-        .timeout_config(timeouts())
+        .timeout_config(timeouts(CALL_TIMEOUT))
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled());
     // The SDK reads the process's own value by its rules, under which one for a service wins. A
     // lookup that differs must be obeyed too, or a test's calls would go to AWS.
@@ -65,7 +68,7 @@ pub fn local_config(endpoint_url: &str, connector: SharedHttpConnector) -> SdkCo
         .credentials_provider(SharedCredentialsProvider::new(credentials))
         .identity_cache(IdentityCache::no_cache())
         .http_client(http_client(connector))
-        .timeout_config(timeouts())
+        .timeout_config(timeouts(LOCAL_CALL_TIMEOUT))
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .build()
 }
@@ -74,11 +77,8 @@ fn http_client(connector: SharedHttpConnector) -> SharedHttpClient {
     http_client_fn(move |_, _| connector.clone())
 }
 
-fn timeouts() -> TimeoutConfig {
-    TimeoutConfig::builder()
-        .operation_attempt_timeout(CALL_TIMEOUT)
-        .operation_timeout(CALL_TIMEOUT)
-        .build()
+fn timeouts(call: Duration) -> TimeoutConfig {
+    TimeoutConfig::builder().operation_attempt_timeout(call).operation_timeout(call).build()
 }
 
 /// The error's code, or else what went wrong on the way.
