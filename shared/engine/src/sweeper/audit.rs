@@ -2,6 +2,7 @@
 //! no webhook announces a schedule that was revoked in the console.
 
 use futures::{StreamExt, stream};
+use hanbeon_contract::responses::SweepReport;
 use hanbeon_domain::{
     ids::SubscriptionId,
     subscription::{SubscriptionStatus, Visit},
@@ -20,15 +21,15 @@ const PAGE_SIZE: usize = 200;
 const CONCURRENCY: usize = 32;
 
 impl Engine {
-    /// Returns how many were checked. The job's state is its position in the list index.
-    pub(super) async fn audit(&self, deadline: Deadline) -> Result<usize> {
+    /// The job's state is its position in the list index.
+    pub(super) async fn audit(&self, deadline: Deadline, report: &mut SweepReport) -> Result<()> {
         use SubscriptionStatus::{Active, PastDue, Trialing};
         let job = self.claim_job(AUDIT, self.first_audit(), deadline).await?;
-        let Some(mut job) = job else { return Ok(0) };
+        let Some(mut job) = job else { return Ok(()) };
         let spans = [Active, Trialing, PastDue]
             .map(|status| Span::listed(Shelf::subscriptions(status), None, None));
-        let (mut audited, mut next_run_at) = (0, self.now());
-        while self.may_call(deadline) {
+        let mut is_finished = false;
+        while !is_finished && self.may_call(deadline) {
             let (entries, has_more) =
                 self.merge(&spans, job.state.as_deref(), false, PAGE_SIZE, deadline).await?;
             let checks = stream::iter(entries).map(|entry| async move {
@@ -37,15 +38,17 @@ impl Engine {
             let positions: Vec<_> = checks.buffered(CONCURRENCY).collect().await;
             let is_whole = positions.iter().all(Option::is_some);
             for position in positions.into_iter().map_while(|position| position) {
-                (job.state, audited) = (Some(position), audited + 1);
+                job.state = Some(position);
+                report.audited += 1;
             }
-            if is_whole && !has_more {
-                (job.state, next_run_at) = (None, self.today().end);
-                break;
-            }
+            is_finished = is_whole && !has_more;
         }
-        job.release(next_run_at, self.changes(deadline)).await?;
-        Ok(audited)
+        let mut next_run_at = self.now();
+        if is_finished {
+            (job.state, next_run_at) = (None, self.today().end);
+        }
+        report.cut_short |= !is_finished;
+        job.release(next_run_at, self.changes(deadline)).await
     }
 
     pub(super) fn first_audit(&self) -> super::Job<Option<String>> {

@@ -40,8 +40,8 @@ impl Engine {
         let share = |percent| deadline.share(percent, self.now());
         self.sweep_lane(Lane::Money, bus, share(60), &mut report).await;
         self.sweep_lane(Lane::Timers, bus, share(60), &mut report).await;
-        report.reconciled = count(self.reconcile(share(60)).await, &mut report);
-        report.audited = count(self.audit(share(50)).await, &mut report);
+        count(self.reconcile(share(60), &mut report).await, &mut report);
+        count(self.audit(share(50), &mut report).await, &mut report);
         count(self.report_daily(share(50)).await, &mut report);
         count(self.recheck_credentials(share(50)).await, &mut report);
         report.alerted = count(self.mail_alerts(share(70)).await, &mut report);

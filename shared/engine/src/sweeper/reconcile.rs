@@ -1,6 +1,7 @@
 //! I7: pages through PortOne's payments, which is how one is found whose webhooks were all lost.
 
 use futures::{StreamExt, TryStreamExt, stream};
+use hanbeon_contract::responses::SweepReport;
 use hanbeon_domain::{
     attempt::{LANDING_TIME, next_poll},
     calendar::Period,
@@ -67,10 +68,13 @@ impl Pass {
 }
 
 impl Engine {
-    /// Returns how many payments were read.
-    pub(super) async fn reconcile(&self, deadline: Deadline) -> Result<usize> {
-        let recent = self.run_pass(RECENT, self.first_reconciliation(), deadline).await?;
-        Ok(recent + self.run_pass(PARTLY_CANCELLED, self.first_rereading(), deadline).await?)
+    pub(super) async fn reconcile(
+        &self,
+        deadline: Deadline,
+        report: &mut SweepReport,
+    ) -> Result<()> {
+        self.run_pass(RECENT, self.first_reconciliation(), deadline, report).await?;
+        self.run_pass(PARTLY_CANCELLED, self.first_rereading(), deadline, report).await
     }
 
     pub(super) fn first_rereading(&self) -> Job<Cursor> {
@@ -92,11 +96,12 @@ impl Engine {
         name: &'static str,
         first: Job<Cursor>,
         deadline: Deadline,
-    ) -> Result<usize> {
+        report: &mut SweepReport,
+    ) -> Result<()> {
         if !self.may_call(deadline) {
-            return Ok(0);
+            return Ok(());
         }
-        let Some(mut job) = self.claim_job(name, first, deadline).await? else { return Ok(0) };
+        let Some(mut job) = self.claim_job(name, first, deadline).await? else { return Ok(()) };
         let (now, only_partly_cancelled) = (self.now(), name == PARTLY_CANCELLED);
         let start = match job.state.done_until {
             Some(done_until) if !only_partly_cancelled => done_until - OVERLAP,
@@ -108,8 +113,9 @@ impl Engine {
         // range leaves that out.
         let end = now + SignedDuration::from_secs(1);
         let mut pass = Pass { changed: Period { start, end }, page };
-        let mut read = 0;
-        let finished = self.read_pages(&mut pass, only_partly_cancelled, &mut read, deadline).await;
+        let read = &mut report.reconciled;
+        let finished = self.read_pages(&mut pass, only_partly_cancelled, read, deadline).await;
+        report.cut_short |= finished == Ok(false);
         let mut next_run_at = now;
         job.state.rest = Some(pass);
         if finished == Ok(true) {
@@ -117,7 +123,7 @@ impl Engine {
             next_run_at = if only_partly_cancelled { self.today().end } else { now + INTERVAL };
         }
         job.release(next_run_at, self.changes(deadline)).await?;
-        finished.map(|_| read)
+        finished.map(drop)
     }
 
     /// Returns whether the pass is finished. `pass` moves only past pages that are stored.
