@@ -11,9 +11,10 @@ pub enum Trouble {
     Refuse,
     /// The call is applied, and its sender gets HTTP 500.
     LoseReply,
-    /// The call waits until it is released, and then lands even if its sender has left. The SDK
-    /// gives up after three seconds, and the engine then sends it again.
+    /// The call waits until it is released, and then lands even if its sender has left.
     Hold,
+    /// Its sender gets HTTP 500 at once, and the call lands when it is released.
+    Strand,
     /// A batch read leaves its first key unprocessed.
     Unprocessed,
 }

@@ -75,13 +75,15 @@ impl Proxy {
         answer.await.unwrap_or_else(|_| server_error())
     }
 
+    fn trouble_for(&self, call: &Call) -> Option<Trouble> {
+        let mut state = self.state();
+        let trouble = state.faults.iter_mut().find_map(|fault| fault.strike(call));
+        state.faults_fired += usize::from(trouble.is_some());
+        trouble
+    }
+
     async fn handle(&self, mut call: Call) -> Answer {
-        {
-            let mut state = self.state();
-            call.trouble = state.faults.iter_mut().find_map(|fault| fault.strike(&call));
-            state.faults_fired += usize::from(call.trouble.is_some());
-        }
-        let is_held = call.trouble == Some(Trouble::Hold);
+        let is_held = matches!(call.trouble, Some(Trouble::Hold | Trouble::Strand));
         if is_held {
             let released = self.release.notified();
             self.held.send_modify(|held| *held += 1);
@@ -92,16 +94,15 @@ impl Proxy {
             Some(Trouble::Throttle) => error("ThrottlingException", json!({})),
             Some(Trouble::Refuse) => server_error(),
             Some(Trouble::Unprocessed) => self.leave_first_key_unread(&call).await,
-            Some(Trouble::LoseReply | Trouble::Hold) | None => match self.stale_page(&call) {
+            _ => match self.stale_page(&call) {
                 Some(page) => ok(&page),
                 None => self.forward(&call.operation, call.body.clone()).await,
             },
         };
         call.wrote = call.is_write() && answer.0.is_success();
-        let is_lost = call.trouble == Some(Trouble::LoseReply);
         self.state().calls.push(call);
         self.held.send_modify(|held| *held -= usize::from(is_held));
-        if is_lost { server_error() } else { answer }
+        answer
     }
 
     async fn leave_first_key_unread(&self, call: &Call) -> Answer {
@@ -148,9 +149,17 @@ async fn serve(
     let request: Value = serde_json::from_str(&body).unwrap();
     let index = request["IndexName"].as_str().map(str::to_owned);
     let call = Call { operation, index, body, wrote: false, trouble: None };
+    let trouble = proxy.trouble_for(&call);
     // In a task of its own, so that it lands even if its sender leaves.
-    let answer = tokio::spawn(async move { proxy.handle(call).await }).await;
-    let (status, body) = answer.unwrap_or_else(|_| server_error());
+    let answer = tokio::spawn(async move { proxy.handle(Call { trouble, ..call }).await });
+    let (status, body) = match trouble {
+        Some(Trouble::Strand) => server_error(),
+        Some(Trouble::LoseReply) => {
+            answer.await.ok();
+            server_error()
+        }
+        _ => answer.await.unwrap_or_else(|_| server_error()),
+    };
     (status, [(CONTENT_TYPE, JSON)], body)
 }
 

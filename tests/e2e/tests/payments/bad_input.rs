@@ -1,0 +1,125 @@
+//! Bad input gets a problem that names the field, and moves and stores nothing.
+
+use hanbeon_e2e::{Reply, World};
+use reqwest::Method;
+use serde_json::json;
+
+use crate::scenes::*;
+
+#[track_caller]
+fn assert_invalid(answer: Reply, field: &str) {
+    assert_eq!(answer.header("content-type"), Some("application/problem+json"), "{field}");
+    let answer = answer.is_problem(400, "INVALID_REQUEST");
+    assert!(answer.text("detail").contains(field), "{field} is not named in {}", answer.json);
+}
+
+fn assert_untouched(world: &World) {
+    assert_eq!((writes_applied(world), cancels_sent(world)), (0, 0));
+}
+
+#[tokio::test]
+async fn a_bad_cancel_request_names_its_field() {
+    let world = shop().await;
+    world.table.take_calls();
+    let long = "가".repeat(201);
+    let cases = [
+        (json!({}), "paymentItemIds"),
+        (json!({ "all": true, "ammount": 1_000 }), "ammount"),
+        (json!({ "all": true, "amount": 1_000 }), "amount"),
+        (json!({ "all": false }), "all"),
+        (json!({ "all": true, "reason": null }), "reason"),
+        (json!({ "all": true, "reason": "" }), "reason"),
+        (json!({ "all": true, "reason": long }), "reason"),
+        (json!({ "all": true, "actor": long }), "actor"),
+        (json!({ "all": true, "requester": "NOBODY" }), "requester"),
+        (json!({ "all": true, "deduction": { "amount": 1 } }), "deduction"),
+        (json!({ "all": true, "taxFreeAmount": 1 }), "taxFreeAmount"),
+        (json!({ "all": true, "refundAccount": { "bank": "SHINHAN" } }), "refundAccount"),
+        (json!({ "paymentItemIds": [] }), "paymentItemIds"),
+        (json!({ "paymentItemIds": [1.5] }), "paymentItemIds"),
+        (json!({ "paymentItemIds": ["1,2"] }), "paymentItemIds"),
+        (json!({ "paymentItemIds": [1], "deduction": { "amount": -1 } }), "deduction"),
+        (json!({ "items": [] }), "items"),
+        (json!({ "items": [{ "paymentItemId": 1, "quantity": 0 }] }), "quantity"),
+        (json!({ "amount": -1 }), "amount"),
+        (json!({ "amount": 10.5 }), "amount"),
+        (json!({ "amount": u64::MAX }), "amount"),
+        (json!({ "amount": 100, "taxFreeAmount": 101 }), "taxFreeAmount"),
+    ];
+    for (body, field) in cases {
+        assert_invalid(world.cancel_with_key("p1", "claim-1", body).await, field);
+    }
+    let unknown = world.cancel_items("p1", &[1, 9]).await.is_problem(422, "UNKNOWN_ITEM");
+    assert!(unknown.text("detail").contains("item 9"));
+    assert_untouched(&world);
+}
+
+#[tokio::test]
+async fn a_bad_registration_names_its_field() {
+    let world = World::start().await;
+    let line = || json!({ "paymentItemId": 1, "amount": 100 });
+    let with = |field: &str, value| {
+        let mut line = line();
+        line[field] = value;
+        json!({ "items": [line] })
+    };
+    let too_many: Vec<_> = (0..501).map(|id| json!({ "paymentItemId": id, "amount": 1 })).collect();
+    let cases = [
+        (json!({}), "items"),
+        (json!({ "items": [] }), "items"),
+        (json!({ "items": too_many }), "items"),
+        (json!({ "items": [line(), { "paymentItemId": "1", "amount": 5 }] }), "paymentItemId"),
+        (json!({ "items": [line()], "merchant": "m1" }), "merchant"),
+        (json!({ "items": [line()], "currency": "원" }), "currency"),
+        (with("amount", json!(-1)), "amount"),
+        (with("amount", json!(i64::MAX)), "amount"),
+        (with("taxFreeAmount", json!(101)), "taxFreeAmount"),
+        (with("quantity", json!(0)), "quantity"),
+        (with("name", json!("가".repeat(201))), "name"),
+        (with("paymentItemId", json!("x".repeat(65))), "paymentItemId"),
+        (with("price", json!(100)), "price"),
+    ];
+    for (order, field) in cases {
+        assert_invalid(world.register("p1", order).await, field);
+    }
+    assert_untouched(&world);
+}
+
+#[tokio::test]
+async fn a_body_that_is_not_json_or_too_large_is_refused() {
+    let world = shop().await;
+    world.table.take_calls();
+    let send = |body: String| {
+        let request = world.request(Method::POST, "/v1/payments/p1/cancels");
+        Reply::to(request.header("content-type", "application/json").body(body))
+    };
+    let twice = r#"{"reason":"Returned","paymentItemIds":[1],"paymentItemIds":[2]}"#;
+    for body in ["", "[]", r#"{"reason":"Returned","all":true"#, twice] {
+        send(body.to_owned()).await.is_problem(400, "INVALID_REQUEST");
+    }
+    let padded = format!(r#"{{"reason":"Returned","all":true}}{}"#, " ".repeat(256 * 1024));
+    assert!(send(padded).await.is(413)["code"].is_string());
+    assert_untouched(&world);
+}
+
+#[tokio::test]
+async fn null_means_absent() {
+    let world = shop().await;
+    let body = json!({
+        "paymentItemIds": [1], "all": null, "amount": null, "items": null, "taxFreeAmount": null,
+        "deduction": null, "refundAccount": null, "requester": null, "acknowledge": null,
+        "actor": null, "promotionDiscountRetainOption": null,
+    });
+    world.cancel("p1", body).await.is(201);
+    assert_eq!(world.refunded("p1"), 3_000);
+}
+
+#[tokio::test]
+async fn a_bad_limit_changes_nothing() {
+    let world = World::start().await;
+    for limit in [json!(-1), json!(0.5), json!("many")] {
+        let body = json!({ "dailyLimit": limit });
+        assert_invalid(world.put("/v1/merchants/m1/cancel-limit", body).await, "dailyLimit");
+    }
+    assert_untouched(&world);
+}
