@@ -1,8 +1,7 @@
 use std::iter;
 
-use hanbeon_contract::responses::CancelView;
-use hanbeon_domain::refusal::Doubt;
-use serde::{Deserialize, Serialize};
+use hanbeon_contract::Problem;
+use reqwest::StatusCode;
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -31,36 +30,22 @@ impl Error {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Problem {
-    #[serde(default)]
-    pub status: u16,
-    /// `HTTP_403` and the like, for an answer that is API Gateway's and not Hanbeon's.
-    pub code: String,
-    pub detail: String,
-    /// What `POSSIBLE_DUPLICATE` wants acknowledged.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub doubts: Vec<Doubt>,
-    /// The record of a refund that FAILED.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub cancel: Option<CancelView>,
-}
-
-impl Problem {
-    pub(crate) fn read(status: reqwest::StatusCode, body: &[u8]) -> Self {
-        if let Ok(problem) = serde_json::from_slice(body) {
-            return Self { status: status.as_u16(), ..problem };
-        }
+/// An answer that is API Gateway's, and not Hanbeon's, gets a code such as `HTTP_403`.
+pub(crate) fn problem_in(status: StatusCode, body: &[u8]) -> Problem {
+    serde_json::from_slice(body).unwrap_or_else(|_| {
         let json: serde_json::Value = serde_json::from_slice(body).unwrap_or_default();
-        let detail = json["message"].as_str().or(status.canonical_reason()).unwrap_or_default();
-        Self {
+        let title = status.canonical_reason().unwrap_or_default();
+        Problem {
+            kind: "about:blank".to_owned(),
+            title: title.to_owned(),
             status: status.as_u16(),
             code: format!("HTTP_{}", status.as_u16()),
-            detail: detail.to_owned(),
+            detail: json["message"].as_str().unwrap_or(title).to_owned(),
             doubts: Vec::new(),
             cancel: None,
+            subscription: None,
         }
-    }
+    })
 }
 
 pub(crate) fn causes(error: &(dyn std::error::Error + 'static)) -> String {

@@ -5,7 +5,10 @@ use std::time::Duration;
 use reqwest::{RequestBuilder, Response, StatusCode, header::RETRY_AFTER};
 use serde::de::DeserializeOwned;
 
-use crate::{Endpoint, Error, Problem, Result, Signer, error::causes};
+use crate::{
+    Endpoint, Error, Result, Signer,
+    error::{causes, problem_in},
+};
 
 const MAX_RETRIES: u32 = 3;
 const LONGEST_PAUSE: Duration = Duration::from_secs(5);
@@ -62,7 +65,7 @@ async fn read<T: DeserializeOwned>(response: Response) -> Result<Answer<T>> {
     let body = response.bytes().await;
     let body = body.map_err(|it| Error::NoAnswer(format!("the answer was cut: {}", root(&it))))?;
     if !status.is_success() {
-        return Err(Error::Problem(Box::new(Problem::read(status, &body))));
+        return Err(Error::Problem(Box::new(problem_in(status, &body))));
     }
     let record = serde_json::from_slice(if body.is_empty() { b"null" } else { &body })
         .map_err(|error| Error::NoAnswer(format!("the answer cannot be read: {error}")))?;

@@ -8,8 +8,9 @@ mod routes;
 mod signer;
 
 pub use endpoint::Endpoint;
-pub use error::{Error, Problem, Result};
+pub use error::{Error, Result};
 pub use exchange::Answer;
+pub use hanbeon_contract::Problem;
 pub use requests::*;
 pub use reqwest::Method;
 pub use routes::{Client, every_page};

@@ -2,7 +2,7 @@
 
 use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
 use hanbeon_domain::{
-    gateway::{RefundAccount, Requester},
+    gateway::{Customer, RefundAccount, Requester},
     subscription::SubscriptionStatus,
 };
 use jiff::Timestamp;
@@ -93,13 +93,4 @@ pub struct Adoption {
     pub schedule_id: Option<String>,
     pub dry_run: bool,
     pub actor: Option<String>,
-}
-
-#[derive(Clone, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Customer {
-    pub id: String,
-    pub name: String,
-    pub email: String,
-    pub phone_number: String,
 }

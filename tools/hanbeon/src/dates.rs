@@ -71,7 +71,7 @@ pub fn read(
     zone: &TimeZone,
 ) -> Result<Timestamp, Unreadable> {
     let (whole, fraction) = text.split_once(['.', ',']).unwrap_or((text, "0"));
-    if whole.len() == 5 && is_number(whole) && is_number(fraction) {
+    if whole.len() == 5 && is_digits(whole) && is_digits(fraction) {
         return Err(Unreadable::SerialNumber);
     }
     let text = text.to_lowercase().replace("a.m.", "am").replace("p.m.", "pm");
@@ -86,14 +86,14 @@ pub fn read(
 pub fn month(text: &str) -> Result<Date, String> {
     let numbers: Vec<_> = tokens(text).into_iter().filter(|it| !"-/.년월".contains(it)).collect();
     let first_day = match numbers[..] {
-        [both] if both.len() == 6 && is_number(both) => date(&both[..4], &both[4..], "1"),
+        [both] if both.len() == 6 && is_digits(both) => date(&both[..4], &both[4..], "1"),
         [year, month] | [month, year] if year.len() == 4 => date(year, month, "1"),
         _ => None,
     };
     first_day.ok_or_else(|| "must be a year and a month, such as 2026-11".to_owned())
 }
 
-fn is_number(text: &str) -> bool {
+pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
@@ -139,7 +139,7 @@ impl<'a> Parts<'a> {
         while !tokens.is_empty() {
             let taken = match *tokens {
                 [hour, ":" | "시" | "am" | "pm", ..]
-                    if is_number(hour) && parts.clock.is_empty() =>
+                    if is_digits(hour) && parts.clock.is_empty() =>
                 {
                     parts.take_clock(tokens)
                 }
@@ -165,7 +165,7 @@ impl<'a> Parts<'a> {
         self.clock.push(tokens[0]);
         for marks in [[":", "시"], [":", "분"], [".", ","]] {
             match tokens[taken..] {
-                [mark, number, ..] if marks.contains(&mark) && is_number(number) => {
+                [mark, number, ..] if marks.contains(&mark) && is_digits(number) => {
                     self.clock.push(number);
                     taken += 2;
                 }
@@ -178,7 +178,7 @@ impl<'a> Parts<'a> {
     fn take_offset(&mut self, sign: &str, tokens: &[&str]) -> Option<usize> {
         let (hours, minutes, taken) = match *tokens {
             [hours, ":", minutes, ..] => (hours, minutes, 3),
-            [both, ..] if both.len() == 4 && is_number(both) => (&both[..2], &both[2..], 1),
+            [both, ..] if both.len() == 4 && is_digits(both) => (&both[..2], &both[2..], 1),
             [hours, ..] => (hours, "0", 1),
             [] => return None,
         };
@@ -193,14 +193,14 @@ impl<'a> Parts<'a> {
     fn take(&mut self, token: &'a str) -> Option<()> {
         let abbreviates = |name: &&str| token.len() >= 3 && name.starts_with(token);
         match token {
-            _ if is_number(token) && token.len() == 8 && self.date.is_empty() => {
+            _ if is_digits(token) && token.len() == 8 && self.date.is_empty() => {
                 self.date.extend([&token[..4], &token[4..6], &token[6..]]);
             }
-            _ if is_number(token) && token.len() == 14 && self.date.is_empty() => {
+            _ if is_digits(token) && token.len() == 14 && self.date.is_empty() => {
                 self.take(&token[..8])?;
                 self.clock.extend([&token[8..10], &token[10..12], &token[12..]]);
             }
-            _ if is_number(token) => self.date.push(token),
+            _ if is_digits(token) => self.date.push(token),
             "am" | "오전" => self.is_afternoon = Some(false),
             "pm" | "오후" => self.is_afternoon = Some(true),
             "z" | "utc" | "gmt" => self.offset = self.offset.or(Some(Offset::UTC)),

@@ -12,7 +12,7 @@ Exit codes:
   0  Done
   1  Failed: a file or a port cannot be used, or doctor found a fault
   2  Usage: the command or its input is wrong, and nothing was changed
-  3  Refused: the same command would be refused again
+  3  Refused: by Hanbeon, by PortOne, or at the prompt
   4  Pending: accepted, and Hanbeon will finish it
   5  Unavailable: no answer or no access; the same command is safe to run again";
 

@@ -104,8 +104,13 @@ pub async fn run(target: &Target, output: Output) -> Result {
         findings.add_found("operator-api", stack::health(target, &client).await, "answers");
     findings.add("shop-api", stack::shop_api(target, &client).await);
     if let Some(health) = &health {
-        findings.add("sweeper", Ok(stack::sweeper(target, health)));
-        findings.add("reconciliation", Ok(stack::reconciliation(health)));
+        let sweeper = stack::sweeper(target, health);
+        let is_sweeping = sweeper.level == Level::Ok;
+        findings.add("sweeper", Ok(sweeper));
+        // Without the sweeper it must be behind, and saying so would name one fault twice.
+        if is_sweeping {
+            findings.add("reconciliation", Ok(stack::reconciliation(health)));
+        }
     }
     // The local stack's clock may be anywhere, and a webhook must be signed by it.
     let now = health.filter(|_| client.is_local()).map(|health| health.now);

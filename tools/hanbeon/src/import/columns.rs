@@ -1,5 +1,7 @@
 //! The columns of an import, and the names that they go by.
 
+use unicode_normalization::UnicodeNormalization;
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Column {
     Id,
@@ -39,7 +41,7 @@ impl Column {
 
     /// Whatever the letter case, spaces and marks.
     pub fn titled(title: &str) -> Option<Self> {
-        let letters: String = title.chars().filter(|c| c.is_alphanumeric()).collect();
+        let letters: String = title.nfc().filter(|c| c.is_alphanumeric()).collect();
         let has_name =
             |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(&letters));
         NAMES.iter().find(|(_, names)| has_name(names)).map(|(column, _)| *column)

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use hanbeon_client::{Adoption, Customer};
-use hanbeon_domain::{ids::SubscriptionId, subscription::SubscriptionStatus, text::cut};
+use hanbeon_client::Adoption;
+use hanbeon_domain::{
+    gateway::Customer, ids::SubscriptionId, subscription::SubscriptionStatus, text::cut,
+};
 use jiff::Timestamp;
+use unicode_normalization::UnicodeNormalization;
 
 use super::{columns::Column, sheet::Row};
 use crate::{
-    dates::{self, DateOrder, Unreadable},
+    dates::{self, DateOrder, Unreadable, is_digits},
     lists::status,
     target::Session,
 };
@@ -48,7 +51,8 @@ impl Reading<'_> {
             billing_key: cells.read(Column::BillingKey, id),
             customer: Customer {
                 id: cells.read(Column::Customer, id),
-                name: cells.read(Column::Name, |cell| Ok(text(cell).to_owned())),
+                // A Mac may save a Korean name as its separate letters.
+                name: cells.read(Column::Name, |cell| Ok(text(cell).nfc().collect())),
                 email: cells.read(Column::Email, |cell| Ok(text(cell).to_owned())),
                 phone_number: cells.read(Column::Phone, phone_number),
             },
@@ -143,10 +147,6 @@ fn quote(cell: &str) -> String {
 fn text(cell: &str) -> &str {
     let formula = cell.strip_prefix("=\"").and_then(|it| it.strip_suffix('"'));
     formula.or(cell.strip_prefix('\'')).unwrap_or(cell)
-}
-
-fn is_digits(text: &str) -> bool {
-    !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
 /// Refuses what a spreadsheet has rewritten as a number: a guess could bill another customer.

@@ -128,16 +128,35 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = Record> {
     let mut builder = csv::ReaderBuilder::new();
     let reader = builder.has_headers(false).flexible(true).delimiter(delimiter);
     // Reading text from memory, with rows of any length, cannot fail.
-    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(|record| {
+    reader.from_reader(text.as_bytes()).into_records().flatten().filter_map(move |record| {
         // A record's position is before the empty lines that the reader skipped.
         let position = record.position()?;
         let before = text.as_bytes().get(position.byte() as usize..)?;
         let line = position.line() as usize + before.iter().take_while(|it| **it == b'\n').count();
-        Some(Record { line, cells: record.iter().map(tidy).collect() })
+        Some(Record { line, cells: cells(&record, delimiter) })
     })
 }
 
-/// A space after the delimiter keeps the reader from seeing a cell's quotes.
+/// A space after the delimiter keeps the reader from seeing a cell's quotes: it leaves them in,
+/// and splits at a delimiter between them.
+fn cells(record: &csv::StringRecord, delimiter: u8) -> Vec<String> {
+    let is_open = |cell: &str| {
+        cell.starts_with(' ')
+            && cell.trim_start().starts_with('"')
+            && !cell.trim_end().ends_with('"')
+    };
+    let mut cells = Vec::<String>::new();
+    for piece in record {
+        match cells.last_mut() {
+            Some(cell) if is_open(cell) => {
+                cell.extend([delimiter.into()].into_iter().chain(piece.chars()))
+            }
+            _ => cells.push(piece.to_owned()),
+        }
+    }
+    cells.iter().map(|cell| tidy(cell)).collect()
+}
+
 fn tidy(cell: &str) -> String {
     let is_blank = |c: char| c.is_whitespace() || matches!(c, '\u{200B}' | '\u{FEFF}');
     let trimmed = cell.trim_matches(is_blank);

@@ -1,0 +1,11 @@
+//! Runs the real `hanbeon` binary against `hanbeon dev`, and against stand-ins for AWS on loopback.
+
+mod aws;
+mod deployed;
+mod dev;
+mod doctor;
+mod export;
+mod import;
+mod operate;
+mod refund;
+mod stack;

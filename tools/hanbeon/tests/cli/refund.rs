@@ -1,0 +1,141 @@
+use hanbeon_client::Method;
+use serde_json::json;
+
+use crate::stack::*;
+
+#[tokio::test]
+async fn each_form_refunds_once_however_often_it_is_run() {
+    let dev = Dev::start().await;
+    dev.sell("p1").await;
+    let forms = [
+        ("--items 2 --deduction 500", 2_500),
+        ("--units rice=2 --key claim-1", 4_500),
+        ("--amount 1,500 --key claim-2", 6_000),
+        ("--all", 10_000),
+    ];
+    for (form, refunded) in forms {
+        let line = format!("refund p1 {form} --reason 단순변심 --yes");
+        assert_eq!(dev.json(DONE, &line).await["status"], "COMPLETED");
+        dev.run(DONE, &line).await.says("No money moved now");
+        assert_eq!(dev.refunded("p1").await, refunded);
+    }
+    dev.run(DONE, "payment p1").await.says("Status CANCELLED").says("ACCEPTED jiwoo");
+}
+
+#[tokio::test]
+async fn nothing_is_sent_without_consent_or_a_key() {
+    let dev = Dev::start().await;
+    dev.sell("p1").await;
+    let asked = dev.run(USAGE, "refund p1 --units rice=2 --key k --deduction 300 --reason x").await;
+    asked.says("Refund 2 of 7 of item rice 쌀 1kg (7,000 KRW) Less 300 KRW").says("add --yes");
+    dev.run(USAGE, "refund p1 --all --reason x").await.says("all that is left, 10,000 KRW");
+    let wrong = [
+        ("--amount 100", "--key"),
+        ("--units rice=1", "--key"),
+        ("--units rice --key k", "sku-9=1"),
+        ("--amount 12.50 --key k", "minor unit"),
+        ("--all --items 2", "cannot be used with"),
+        ("--all --deduction 1", "cannot be used with"),
+        ("--all --bank SHINHAN", "--holder"),
+        ("", "--all"),
+    ];
+    for (form, cause) in wrong {
+        dev.run(USAGE, &format!("refund p1 {form} --reason x --yes")).await.says(cause);
+    }
+    assert_eq!(dev.refunded("p1").await, 0);
+}
+
+#[tokio::test]
+async fn a_doubt_is_listed_and_can_be_acknowledged() {
+    let dev = Dev::start().await;
+    dev.sell("p1").await;
+    dev.portone("payments/p1/refund", json!({"amount": 3_000})).await;
+    dev.run(DONE, "sync payment p1").await.says("outside (CONSOLE)");
+    let line = "refund p1 --items 2 --reason x --yes";
+    let refused = dev.run(REFUSED, &format!("{line} --json")).await;
+    let problem = refused.json();
+    let acknowledge = format!("--acknowledge {}", text(&problem["doubts"][0]["id"]));
+    refused.says("POSSIBLE_DUPLICATE").says(&acknowledge);
+    assert_eq!(dev.refunded("p1").await, 3_000);
+    dev.run(DONE, &format!("{line} {acknowledge}")).await;
+    assert_eq!(dev.refunded("p1").await, 6_000);
+}
+
+#[tokio::test]
+async fn a_refund_account_and_a_tax_free_share_reach_portone() {
+    let dev = Dev::start().await;
+    let payment = json!({"paymentId": "주문 #1?", "amount": 5_000, "taxFree": 2_000, "method": "VIRTUAL_ACCOUNT"});
+    dev.portone("payments", payment).await;
+    let line = "refund --amount 1000 --tax-free 400 --key k --reason x --yes \
+        --bank shinhan --account 110222333444 --holder 김민준";
+    Ran::expecting(DONE, dev.command(line).arg("주문 #1?")).await;
+    let made = &dev.get("/dev/portone/payments/주문 #1?").await["cancellations"][0];
+    assert_eq!(
+        (&made["taxFree"], &made["refundAccountNumber"]),
+        (&json!(400), &json!("110222333444"))
+    );
+}
+
+#[tokio::test]
+async fn an_unfinished_refund_is_pending_until_portone_settles_it() {
+    let dev = Dev::start().await;
+    dev.sell("p1").await;
+    dev.portone("scripts/cancel", json!({"script": "requested"})).await;
+    dev.run(PENDING, "refund p1 --all --reason x --yes").await.says("PENDING (GATEWAY_PENDING)");
+    dev.run(DONE, "work").await.says("CANCEL p1").says("GATEWAY_PENDING 10,000 KRW");
+    dev.run(PENDING, "sync payment p1").await;
+    dev.portone("payments/p1/settle-cancellation", json!({"outcome": "SUCCEEDED"})).await;
+    dev.run(DONE, "sync payment p1 --note called").await.says("Refunded 10,000 KRW");
+    dev.run(DONE, "work").await.says("None.");
+}
+
+#[tokio::test]
+async fn a_refund_under_review_is_settled_either_way() {
+    let dev = Dev::start().await;
+    dev.portone("quirks", json!({"reasonEchoed": false})).await;
+    let mut requests = Vec::new();
+    // PortOne made the first refund but its reply was lost. The second was lost on its way there,
+    // and another server refunded the same amount.
+    for (key, effect) in [("made", "loseReply"), ("lost", "loseRequest")] {
+        dev.sell(key).await;
+        let fault = |effect, times| json!({"operation": "cancel", "paymentId": key, "effect": effect, "times": times});
+        dev.portone("faults", fault(effect, json!(1))).await;
+        dev.portone("faults", fault("down", json!(null))).await;
+        let refund = dev.json(PENDING, &format!("refund {key} --items 2 --reason x --yes")).await;
+        requests.push(text(&refund["cancelRequestId"]).to_owned());
+    }
+    dev.portone("payments/lost/refund", json!({"amount": 3_000, "trigger": "API"})).await;
+    dev.advance(3 * 3_600).await;
+    dev.clear_faults().await;
+    dev.sweep().await;
+    dev.run(DONE, "incidents").await.says("NEEDS_REVIEW");
+
+    let in_doubt =
+        dev.json(DONE, "payment made").await["cancels"][0]["reviewCancellationId"].clone();
+    let made = format!("resolve refund made {} --note checked", requests[0]);
+    dev.run(USAGE, &made).await;
+    dev.run(REFUSED, &format!("{made} --completed other")).await.says("UNKNOWN_CANCELLATION");
+    dev.run(DONE, &format!("{made} --completed {}", text(&in_doubt)))
+        .await
+        .says("Status COMPLETED");
+    let lost = format!("resolve refund lost {} --failed --note checked", requests[1]);
+    dev.run(DONE, &lost).await.says("Status FAILED");
+    assert_eq!([dev.refunded("made").await, dev.refunded("lost").await], [3_000; 2]);
+}
+
+#[tokio::test]
+async fn no_control_character_reaches_the_terminal() {
+    let dev = Dev::start().await;
+    dev.sell("p1").await;
+    let reason = "a\u{1b}[2J\u{9b}\u{202e}\nStatus PAID";
+    dev.portone("payments/p1/refund", json!({"amount": 1, "reason": reason})).await;
+    dev.call(Method::POST, "/v1/payments/p1/sync", json!({})).await;
+    let (table, json) =
+        (dev.run(DONE, "payment p1").await, dev.run(DONE, "payment p1 --json").await);
+    table.says("a [2J Status PAID");
+    for ran in [&table, &json] {
+        assert!(!ran.stdout.contains(['\u{1b}', '\u{9b}', '\u{202e}']));
+        assert!(!ran.stdout.contains("\nStatus PAID"));
+    }
+    assert_eq!(json.json()["externalCancellations"][0]["reason"], reason);
+}
