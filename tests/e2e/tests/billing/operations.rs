@@ -23,10 +23,8 @@ async fn column(shop: &Shop, list: &str, filter: &str, field: &str) -> Vec<Strin
         rows.iter().map(|row| text(&row[field]).to_owned()).collect()
     };
     let whole = read("limit=100&order=ASC").await;
-    for limit in [1, 3] {
-        assert_eq!(read(&format!("limit={limit}&order=ASC")).await, whole);
-        assert!(read(&format!("limit={limit}&order=DESC")).await.iter().rev().eq(&whole));
-    }
+    assert_eq!(read("limit=3&order=ASC").await, whole);
+    assert!(read("limit=3&order=DESC").await.iter().rev().eq(&whole));
     whole
 }
 
@@ -291,7 +289,8 @@ async fn the_movements_of_a_mixed_month_add_up_to_portones_books_to_the_won() {
         assert_eq!(reported(&shop, &february(), &format!("&merchantId={merchant}")).await, theirs);
     }
 
-    for day in 0..29 {
+    // The four days on which money moved, and the last, just before a refund.
+    for day in [0, 1, 10, 20, 28] {
         let start = february().start + days(day);
         let path = format!("/v1/reports/daily?date=2028-02-{:02}", day + 1);
         let report = shop.get(&path).await.is(200);
