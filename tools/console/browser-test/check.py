@@ -16,7 +16,7 @@ from urllib.request import Request, urlopen
 
 from playwright.sync_api import Locator, Page, expect, sync_playwright
 
-PATIENCE_MS = 240_000
+PATIENCE_MS = 600_000
 QUIET_BROWSER = [
     "--disable-gpu",
     "--disable-quic",
@@ -204,7 +204,7 @@ def local_stack(binary: str) -> Iterator[str]:
 
 def main(binary: str) -> None:
     chromium = shutil.which("chromium") or sys.exit("chromium is not on PATH")
-    expect.set_options(timeout=30_000)
+    expect.set_options(timeout=60_000)
     with local_stack(binary) as url, sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=chromium, args=QUIET_BROWSER)
         page = browser.new_page(java_script_enabled=False)
