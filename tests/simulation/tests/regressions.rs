@@ -80,3 +80,18 @@ fn an_operator_cannot_fail_a_request_whose_send_is_still_on_its_way() {
     ]));
     assert_eq!(tally.get("cancel history REVIEWED"), 1);
 }
+
+#[test]
+fn an_outside_refund_seen_during_an_unknown_outcome_is_recorded_once_a_resend_ends_the_doubt() {
+    let mut unclear = scenario(vec![
+        (0, Action::Pay { order: 0 }),
+        // Long enough for reconciliation to pass over both refunds while nothing can name ours.
+        (10, movements(Fault::LoseReply, 80 * 60)),
+        (10, refund(3_000)),
+        (11, Action::RefundOutside { order: 0, amount: None, trigger: Trigger::Api }),
+    ]);
+    unclear.quirks.reason_echoed = false;
+    let tally = audited(unclear);
+    assert_eq!(tally.get("cancel ended Completed"), 1);
+    assert_eq!(tally.get("cancel history NEEDS_REVIEW"), 0);
+}

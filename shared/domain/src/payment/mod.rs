@@ -59,6 +59,9 @@ pub struct Head {
     /// A subscription's payment that bought nothing, and must go back (I4).
     not_owed: bool,
     watch: Option<Watch>,
+    /// A lookup has shown cancellations that are not all recorded: one was unclear (C4), or they
+    /// were too many for one commit. Nothing may announce them again, so another lookup is due.
+    is_behind: bool,
     pub history: History,
 }
 
@@ -129,6 +132,7 @@ impl Payment {
             wrong_channel: None,
             not_owed: false,
             watch: None,
+            is_behind: false,
             history,
         })
     }
@@ -235,7 +239,8 @@ impl Payment {
             let wait = now.duration_since(watch.since).max(SignedDuration::from_mins(1));
             watch.until.min(now + wait)
         });
-        unsettled.into_iter().chain(watched).min().map(Due::Timer)
+        let catch_up = self.head.is_behind.then_some(now);
+        [unsettled, watched, catch_up].into_iter().flatten().min().map(Due::Timer)
     }
 
     /// A watch that has half of its time left is good enough, so a repeated cue writes nothing.

@@ -104,10 +104,6 @@ impl Payment {
             return Progress::Done;
         }
         let progress = self.follow_cancellations(books, lookup.began_at, context.now);
-        if progress == Progress::Partial {
-            // If the process dies between two chunks, the sweeper takes the rest.
-            self.watch(LANDING_TIME, context.now);
-        }
         self.forget_spent_accounts();
         progress
     }
@@ -232,6 +228,7 @@ impl Payment {
         now: Timestamp,
     ) -> Progress {
         let mut changes = 0;
+        self.head.is_behind = true;
         // Ours first: an attempt that is traced is no candidate for the others.
         for ours in [true, false] {
             for seen in &books.cancellations {
@@ -275,7 +272,7 @@ impl Payment {
     /// C3: every cancellation is attributed, so the balance is taken, even a higher one.
     fn take_books(&mut self, books: &PaymentBooks, now: Timestamp) {
         let Some(ledger) = &mut self.head.ledger else { return };
-        ledger.cancelled = books.cancelled;
+        (ledger.cancelled, self.head.is_behind) = (books.cancelled, false);
         for dispute in books.disputes.iter().take(MAX_DISPUTES) {
             let known = ledger.disputes.iter().position(|it| it.created_at == dispute.created_at);
             match known {
