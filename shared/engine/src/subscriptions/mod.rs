@@ -123,10 +123,15 @@ impl Engine {
         deadline: Deadline,
         decide: impl Fn(&mut Subscription, &Context) -> Result<Effect, Refusal>,
     ) -> Result<SubscriptionOutcome> {
-        if let Some(key) = billing_key
-            && !decide(&mut stored.record.clone(), &self.context())?.is_repeat
-        {
-            self.check_billing_key(key, deadline).await?;
+        let foreseen = decide(&mut stored.record.clone(), &self.context())?;
+        if !foreseen.is_repeat {
+            if let Some(key) = billing_key {
+                self.check_billing_key(key, deadline).await?;
+            }
+            // A charge that cannot be sent now would only block the subscription.
+            if foreseen.charge.is_some() {
+                self.require_time(deadline)?;
+            }
         }
         let (effect, step) = self
             .update_subscription(&mut stored, deadline, |subscription, context| {

@@ -111,6 +111,7 @@ impl Engine {
         mut changes: Changes<'_>,
     ) -> Result<Option<SubscriptionOutcome>> {
         let (mut visit, deadline) = (Visit::default(), changes.deadline);
+        self.require_time(deadline)?;
         let step = next_step(&mut subscription, &visit, &changes.context, deadline);
         let due = subscription.due(changes.context.now);
         let unwritten = Stored::unwritten(subscription.clone());
