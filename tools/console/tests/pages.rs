@@ -65,7 +65,11 @@ impl Fixture {
         let seen = resolutions.clone();
         let refuse = move |Json(body): Json<Value>| async move {
             seen.lock().unwrap().push(body);
-            (StatusCode::CONFLICT, Json(json!({"code": "VERSION_CONFLICT", "detail": MARKUP})))
+            let problem = json!({
+                "type": "about:blank", "title": "Conflict", "status": 409,
+                "code": "VERSION_CONFLICT", "detail": MARKUP,
+            });
+            (StatusCode::CONFLICT, Json(problem))
         };
         let page = |row| get(Json(json!({"items": [row], "nextCursor": MARKUP})));
         let api = Router::new()

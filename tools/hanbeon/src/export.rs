@@ -1,7 +1,6 @@
 //! A month's movements, as a file that is safe to open in a spreadsheet.
 
 use std::{
-    collections::BTreeMap,
     fs,
     io::{self, Write},
     path::{Path, PathBuf},
@@ -9,7 +8,7 @@ use std::{
 
 use clap::Args;
 use hanbeon_client::{TimeRange, every_page};
-use hanbeon_contract::responses::{CurrencyTotals, Movement, MovementKind};
+use hanbeon_contract::responses::{CurrencyTotals, Movement};
 use hanbeon_domain::calendar::Period;
 use jiff::civil::Date;
 use serde_json::json;
@@ -71,7 +70,8 @@ pub async fn run(session: &Session, options: Options) -> Result {
         Exit::Failed.because(format!("{} cannot be written: {error}", path.display()))
     })?;
 
-    let totals = totals(&movements);
+    let mut totals = Vec::new();
+    movements.iter().for_each(|movement| CurrencyTotals::add_to(&mut totals, movement));
     let file = path.display().to_string();
     let summary =
         json!({"file": file, "month": month, "rows": movements.len(), "currencies": totals});
@@ -141,24 +141,6 @@ fn text_cell(text: &str) -> String {
         return format!("'{text}");
     }
     printable(text).split(';').map(guard).collect::<Vec<_>>().join(";")
-}
-
-fn totals(movements: &[Movement]) -> Vec<CurrencyTotals> {
-    let mut totals = BTreeMap::new();
-    for movement in movements {
-        let currency = &movement.currency;
-        let blank = || CurrencyTotals { currency: currency.clone(), ..CurrencyTotals::default() };
-        let sums = totals.entry(currency).or_insert_with(blank);
-        sums.net_amount += movement.amount;
-        if movement.kind == MovementKind::Charge {
-            sums.charge_count += 1;
-            sums.charge_amount += movement.amount;
-        } else {
-            sums.refund_count += 1;
-            sums.refund_amount -= movement.amount;
-        }
-    }
-    totals.into_values().collect()
 }
 
 #[cfg(test)]

@@ -141,6 +141,26 @@ pub struct CurrencyTotals {
     pub net_amount: i64,
 }
 
+impl CurrencyTotals {
+    /// Adds a movement to its currency's totals, keeping the list in order of currency.
+    pub fn add_to(list: &mut Vec<Self>, movement: &Movement) {
+        let currency = &movement.currency;
+        let totals = match list.binary_search_by(|totals| totals.currency.cmp(currency)) {
+            Ok(index) => &mut list[index],
+            Err(index) => {
+                list.insert_mut(index, Self { currency: currency.clone(), ..Self::default() })
+            }
+        };
+        totals.net_amount += movement.amount;
+        let (count, amount) = match movement.kind {
+            MovementKind::Charge => (&mut totals.charge_count, &mut totals.charge_amount),
+            MovementKind::Refund => (&mut totals.refund_count, &mut totals.refund_amount),
+        };
+        *count += 1;
+        *amount += movement.amount.abs();
+    }
+}
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Health {

@@ -1,7 +1,5 @@
 //! Charges and refunds, at the times that PortOne's books give them.
 
-use std::collections::BTreeMap;
-
 use hanbeon_contract::responses::{CurrencyTotals, DailyReport, Movement, MovementKind, Page};
 use hanbeon_domain::{
     calendar::{Period, day_of},
@@ -56,13 +54,12 @@ impl Engine {
         let day = Period::of_day(date, zone)
             .ok_or_else(|| Refusal::invalid("date", "is out of range"))?;
         let movements = |entry| self.listed_movement(entry, deadline);
-        let totals =
-            self.fold(&spans(day.into()), deadline, movements, BTreeMap::new(), add).await?;
+        let add = |totals: &mut _, movement| CurrencyTotals::add_to(totals, &movement);
         Ok(DailyReport {
             date,
             critical_incidents: self.count_critical_incidents(day, deadline).await?,
             unfinished: self.count_unfinished(deadline).await?,
-            currencies: totals.into_values().collect(),
+            currencies: self.fold(&spans(day.into()), deadline, movements, Vec::new(), add).await?,
         })
     }
 
@@ -105,17 +102,4 @@ fn movement(payment: &Payment, sort: &str) -> Option<Movement> {
         reason: Some(request.map_or(&cancellation.reason, |request| &request.terms.reason).clone()),
         ..charge
     })
-}
-
-fn add(totals: &mut BTreeMap<String, CurrencyTotals>, movement: Movement) {
-    let currency = movement.currency;
-    let blank = CurrencyTotals { currency: currency.clone(), ..CurrencyTotals::default() };
-    let totals = totals.entry(currency).or_insert(blank);
-    totals.net_amount += movement.amount;
-    let (count, amount) = match movement.kind {
-        MovementKind::Charge => (&mut totals.charge_count, &mut totals.charge_amount),
-        MovementKind::Refund => (&mut totals.refund_count, &mut totals.refund_amount),
-    };
-    *count += 1;
-    *amount += movement.amount.abs();
 }
