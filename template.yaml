@@ -840,12 +840,15 @@ Outputs:
   ShopApiUrl:
     Description: The API for the shop's backend
     Value: !Sub https://${ShopApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+    Export: {Name: !Sub "${AWS::StackName}-ShopApiUrl"}
   OperatorApiUrl:
     Description: The API for operators
     Value: !Sub https://${OperatorApi}.execute-api.${AWS::Region}.${AWS::URLSuffix}
+    Export: {Name: !Sub "${AWS::StackName}-OperatorApiUrl"}
   WebhookUrl:
     Description: Enter this as the webhook URL in PortOne's console
     Value: !GetAtt WebhookFunctionUrl.FunctionUrl
+    Export: {Name: !Sub "${AWS::StackName}-WebhookUrl"}
   TableName:
     Description: The table, which outlives the stack
     Value: !Ref Table
@@ -864,6 +867,8 @@ Outputs:
   ShopPolicyArn:
     Description: Attach this to the backend's role
     Value: !Ref ShopPolicy
+    Export: {Name: !Sub "${AWS::StackName}-ShopPolicyArn"}
   OperatorPolicyArn:
     Description: Attach this to the operators' role
     Value: !Ref OperatorPolicy
+    Export: {Name: !Sub "${AWS::StackName}-OperatorPolicyArn"}
