@@ -1,4 +1,5 @@
-//! The store against the embedded DynamoDB.
+//! The store against the embedded DynamoDB. The rules that it shares with the simulation's store
+//! are in `tests/e2e/tests/lambda/store_contract.rs`.
 
 use std::{
     collections::BTreeMap,
@@ -84,57 +85,6 @@ async fn a_lone_write_holds_to_its_condition_and_names_the_token_it_found() {
 }
 
 #[tokio::test]
-async fn a_rejected_transaction_writes_nothing_and_names_each_failure() {
-    let store = store().await;
-    store.commit(&commit([create(item("A", 1)), create(item("B", 2))])).await.unwrap();
-    let writes = |version| {
-        commit([
-            create(item("C", 1)),
-            Write::Check { key: key("A"), expect: Expect::Version(version) },
-            add(5, Some(5)),
-            Write::Delete { key: key("B"), expect: Expect::Version(version + 1) },
-        ])
-    };
-
-    let failures = [(1, Some("token-1")), (3, Some("token-2"))];
-    assert_eq!(store.commit(&writes(8)).await, rejected(&failures));
-    assert_eq!(store.partition(&key("").partition).await, Ok(vec![item("A", 1), item("B", 2)]));
-    assert_eq!(store.counter(&key("DAY")).await, Ok(0));
-
-    assert_eq!(store.commit(&writes(1)).await, Ok(()));
-    assert_eq!(store.partition(&key("").partition).await, Ok(vec![item("A", 1), item("C", 1)]));
-}
-
-#[tokio::test]
-async fn a_counter_reaches_its_ceiling_exactly_and_never_passes_it() {
-    let store = store().await;
-    assert_eq!(store.commit(&commit([add(6, Some(10))])).await, Ok(()));
-    assert_eq!(store.commit(&commit([add(5, Some(10))])).await, rejected(&[(0, None)]));
-    assert_eq!(store.commit(&commit([add(4, Some(10))])).await, Ok(()));
-    assert_eq!(store.commit(&commit([add(-3, None)])).await, Ok(()));
-    assert_eq!(store.counter(&key("DAY")).await, Ok(7));
-}
-
-#[tokio::test]
-async fn a_transaction_repeated_with_its_token_counts_once() {
-    let store = store().await;
-    let commit = commit([create(item("A", 1)), add(6, Some(100))]);
-    for _ in 0..5 {
-        assert_eq!(store.commit(&commit).await, Ok(()));
-    }
-    assert_eq!(store.counter(&key("DAY")).await, Ok(6));
-}
-
-#[tokio::test]
-async fn a_partition_is_read_past_its_first_megabyte() {
-    let store = store().await;
-    let items =
-        ["A", "B", "C", "D", "E"].map(|sort| Item { body: "x".repeat(300_000), ..item(sort, 1) });
-    store.commit(&commit(items.clone().map(create))).await.unwrap();
-    assert!(store.partition(&key("").partition).await.unwrap() == items);
-}
-
-#[tokio::test]
 async fn the_largest_batch_is_written_and_read() {
     let store = store().await;
     let items: Vec<Item> = (0..MAX_BATCH).map(|n| item(&n.to_string(), 1)).collect();
@@ -142,29 +92,6 @@ async fn the_largest_batch_is_written_and_read() {
     let keys: Vec<Key> = items.iter().map(|item| item.key.clone()).collect();
     assert_eq!(store.get(&keys).await, Ok(items.into_iter().map(Some).collect()));
     assert_eq!(store.get(&[]).await, Ok(vec![]));
-}
-
-#[tokio::test]
-async fn an_index_is_read_by_group_within_inclusive_bounds() {
-    let store = store().await;
-    let due = ["1", "2", "3", "4", "5"].map(|n| Item { due: at("g", n), ..item(n, 1) });
-    let others =
-        [Item { due: at("h", "3"), ..item("H", 1) }, Item { list: at("g", "3"), ..item("L", 1) }];
-    store.commit(&commit(due.into_iter().chain(others).map(create))).await.unwrap();
-    let sorts = async |index, newest_first, limit| {
-        let (group, from, until) = ("g".to_owned(), "2".to_owned(), "4".to_owned());
-        let query = IndexQuery { index, group, from, until, newest_first, limit };
-        let entries = store.query(&query).await.unwrap().into_iter();
-        entries.map(|entry| format!("{}@{}", entry.key.sort, entry.position)).collect::<Vec<_>>()
-    };
-
-    assert_eq!(sorts(Index::Due, false, 10).await, ["2@2", "3@3", "4@4"]);
-    assert_eq!(sorts(Index::Due, true, 2).await, ["4@4", "3@3"]);
-    assert_eq!(sorts(Index::List, false, 10).await, ["L@3"]);
-
-    let settled = Write::Put { item: item("3", 2), expect: Expect::Version(1) };
-    store.commit(&commit([settled])).await.unwrap();
-    assert_eq!(sorts(Index::Due, false, 10).await, ["2@2", "4@4"]);
 }
 
 #[tokio::test]

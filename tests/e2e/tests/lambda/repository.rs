@@ -1,0 +1,46 @@
+//! The files that describe the product, and that these tests hold it to.
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use serde_json::Value;
+use yaml_rust2::{Yaml, YamlLoader};
+
+pub fn path(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(name)
+}
+
+pub fn read(name: &str) -> String {
+    fs::read_to_string(path(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+pub fn json(name: &str) -> Value {
+    serde_json::from_str(&read(name)).unwrap_or_else(|error| panic!("{name}: {error}"))
+}
+
+pub fn openapi() -> Value {
+    json("docs/openapi.json")
+}
+
+/// The loader drops tags, so `!GetAtt Table.Arn` reads as `Table.Arn`.
+pub fn template() -> Yaml {
+    YamlLoader::load_from_str(&read("template.yaml")).unwrap().remove(0)
+}
+
+/// `cancel` and `Role` give `CancelRole`.
+pub fn logical_id(function: &str, kind: &str) -> String {
+    format!("{}{}{kind}", function[..1].to_uppercase(), &function[1..])
+}
+
+/// The methods and paths that the template sends to a function.
+pub fn routes_of(function: &str) -> Vec<String> {
+    let resources = &template()["Resources"];
+    let events = &resources[logical_id(function, "Function").as_str()]["Properties"]["Events"];
+    let route = |(_, event): (_, &Yaml)| {
+        let properties = &event["Properties"];
+        Some(format!("{} {}", properties["Method"].as_str()?, properties["Path"].as_str()?))
+    };
+    events.as_hash().into_iter().flatten().filter_map(route).collect()
+}

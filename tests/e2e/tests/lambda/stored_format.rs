@@ -1,0 +1,158 @@
+//! A later release opens all that an earlier one stored, and finishes its open work.
+//!
+//! `fixtures/schema-1.json` never changes. It holds a table's rows, and what the API showed of
+//! them. The simulator's books of that moment are beside it, and may follow the simulator's format.
+
+use std::{collections::BTreeSet, fs, path::Path};
+
+use hanbeon_e2e::{Row, TableFault};
+use hanbeon_local::Outlet;
+use portone_sim::{Declines, Effect, Fault, Operation};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    repository,
+    rig::{Rig, refund_to_account},
+};
+
+const TABLE_FILE: &str = "schema-1.json";
+const PORTONE_FILE: &str = "schema-1.portone.json";
+
+fn fixture(name: &str) -> Value {
+    repository::json(&format!("tests/e2e/fixtures/{name}"))
+}
+
+fn rows_in(fixture: &Value) -> Vec<Row> {
+    fixture["rows"].as_array().unwrap().iter().cloned().map(Row).collect()
+}
+
+#[tokio::test]
+async fn schema_1_opens_whole_and_its_open_work_finishes() {
+    let table = fixture(TABLE_FILE);
+    let books = serde_json::from_value(fixture(PORTONE_FILE)).unwrap();
+    let rig = Rig::restored(&rows_in(&table), books).await;
+    for (path, stored) in table["shown"].as_object().unwrap() {
+        rig.get(path).await.has(stored.clone());
+    }
+
+    rig.portone.with(|portone| portone.set_declines("past-due", Declines::Never)).unwrap();
+    for _ in 0..2 {
+        assert_eq!(rig.sweep_after("25h").await.errors, 0);
+    }
+    assert_eq!(rig.get("/v1/work").await["items"], json!([]));
+    assert_eq!(rig.refunds("order"), [3_000, 500, 1_000]);
+    assert_eq!(rig.get("/v1/payments/order").await["cancelledAmount"], 4_500);
+    assert_eq!(rig.get("/v1/payments/unsynced").await["status"], "PAID");
+    for (id, status, charges, schedules) in [
+        ("renewed", "ACTIVE", 2, 1),
+        ("past-due", "ACTIVE", 2, 1),
+        ("charging", "ACTIVE", 1, 1),
+        ("trialing", "TRIALING", 0, 1),
+        ("revoking", "CANCELLED", 1, 0),
+        ("incomplete", "INCOMPLETE", 0, 0),
+    ] {
+        assert_eq!(rig.get(&format!("/v1/subscriptions/{id}")).await["status"], status, "{id}");
+        assert_eq!(rig.card(id), (vec![9_900; charges], schedules), "{id}");
+    }
+    assert!(rig.stack.sink.mail().iter().any(|mail| mail.to == ["customer@example.com"]));
+    let left = kinds_of(&rig.table.scan().await).into_iter().collect::<Vec<_>>().join("\n");
+    assert!(["OUTBOX", "RESYNC", "ACCOUNT"].iter().all(|kind| !left.contains(kind)), "{left}");
+}
+
+/// Leaves its own fixture in Cargo's directory for tests, to be kept when the format moves on.
+#[tokio::test]
+async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
+    let rig = Rig::at("2028-01-31T00:00:00Z").await;
+    store_a_month(&rig).await;
+    leave_work_open(&rig).await;
+    let rows = rig.table.scan().await;
+    let items: Vec<_> = rows.iter().map(|row| &row.0).collect();
+    let table = json!({"shown": show(&rig, &rows).await, "rows": items});
+    for (name, value) in [(TABLE_FILE, table), (PORTONE_FILE, rig.portone.read(|it| json!(it)))] {
+        fs::write(Path::new(env!("CARGO_TARGET_TMPDIR")).join(name), format!("{value:#}\n"))
+            .unwrap();
+    }
+    assert_eq!(kinds_of(&rows), kinds_of(&rows_in(&fixture(TABLE_FILE))));
+}
+
+fn kinds_of(rows: &[Row]) -> BTreeSet<String> {
+    let kind = |row: &Row| {
+        let prefix = |name| row.text(name).split('#').next().unwrap();
+        format!("{} {} in schema {}", prefix("pk"), prefix("sk"), row.0["schema"]["N"])
+    };
+    rows.iter().map(kind).collect()
+}
+
+async fn show(rig: &Rig, rows: &[Row]) -> Map<String, Value> {
+    let mut paths = ["/v1/incidents", "/v1/movements", "/v1/merchants/m1/cancel-limit"]
+        .map(str::to_owned)
+        .to_vec();
+    for row in rows.iter().filter(|row| row.text("sk") == "HEAD") {
+        paths.extend(match row.text("pk").split_once('#').unwrap() {
+            ("PAYMENT", id) => vec![format!("/v1/payments/{id}")],
+            ("PLAN", id) => vec![format!("/v1/plans/{id}")],
+            ("SUBSCRIPTION", id) => {
+                vec![format!("/v1/subscriptions/{id}"), format!("/v1/subscriptions/{id}/periods")]
+            }
+            _ => Vec::new(),
+        });
+    }
+    let mut shown = Map::new();
+    for path in paths {
+        let mut view = rig.get(&path).await.is(200).json;
+        // Advice is the release's own, and is not stored.
+        for row in view.get_mut("items").and_then(Value::as_array_mut).into_iter().flatten() {
+            row.as_object_mut().unwrap().remove("nextStep");
+        }
+        shown.insert(path, view);
+    }
+    shown
+}
+
+/// A renewal, a failed one whose notice cannot go out, an incident, and a payment left to resync.
+async fn store_a_month(rig: &Rig) {
+    rig.subscribe("renewed").await;
+    rig.subscribe("past-due").await;
+    rig.portone.with(|portone| portone.set_declines("past-due", Declines::Always)).unwrap();
+    rig.advance_to("2028-02-29T02:00:00Z".parse().unwrap());
+    let order = json!({"items": [{"paymentItemId": 1, "amount": 10_000}]});
+    rig.done("PUT /v1/payments/underpaid", order).await;
+    rig.pay("underpaid", 100);
+    rig.pay("unsynced", 10_000);
+    rig.table.inject(TableFault::read_only().touching("PAYMENT#unsynced"));
+    rig.stack.sink.refuse(Outlet::Mail, "customer@example.com");
+    rig.stack.sweep().await;
+}
+
+async fn leave_work_open(rig: &Rig) {
+    let lose = |operation| rig.portone.inject(Fault::on(operation, Effect::LoseRequest));
+    let mut trial = rig.sign_up_body("trialing").await;
+    trial["trialEndsAt"] = json!("2028-04-01T00:00:00Z");
+    rig.done("PUT /v1/subscriptions/trialing", trial).await;
+    let declined = rig.sign_up_body("incomplete").await;
+    rig.portone.with(|portone| portone.set_declines("incomplete", Declines::Always)).unwrap();
+    rig.put("/v1/subscriptions/incomplete", declined).await.is(402);
+    rig.subscribe("revoking").await;
+    lose(Operation::RevokeSchedules);
+    rig.done("POST /v1/subscriptions/revoking/cancel", json!({"when": "NOW"})).await;
+    lose(Operation::Charge);
+    rig.subscribe("charging").await;
+
+    let limit = json!({"dailyLimit": 500_000, "note": "개점", "actor": "운영"});
+    rig.done("PUT /v1/merchants/m1/cancel-limit", limit).await;
+    rig.pay("order", 10_000);
+    let items = json!([
+        {"paymentItemId": 1, "amount": 3_000},
+        {"paymentItemId": "sku-9", "amount": 7_000, "quantity": 3, "name": "쌀 1kg"},
+    ]);
+    rig.done("PUT /v1/payments/order", json!({"merchantId": "m1", "items": items})).await;
+    let cancel = "POST /v1/payments/order/cancels";
+    rig.done(cancel, json!({"paymentItemIds": [1], "reason": "반품", "requester": "CUSTOMER"}))
+        .await;
+    let outside = rig.portone.with(|portone| portone.console_refund("order", 500)).unwrap();
+    rig.done("POST /v1/payments/order/sync", json!({})).await;
+    let mut refund = refund_to_account(1_000);
+    refund["acknowledge"] = json!([outside]);
+    lose(Operation::Cancel);
+    assert_eq!(rig.done(cancel, refund).await["status"], "PENDING");
+}
