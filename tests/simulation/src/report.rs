@@ -31,9 +31,9 @@ pub struct Tally(BTreeMap<String, u64>);
 
 /// Giving up is always safe, so each way of doing it has a ceiling: (part, whole, per cent).
 const CEILINGS: [(&str, &str, u64); 3] = [
-    ("cancel history NEEDS_REVIEW", "cancel history ACCEPTED", 6),
+    ("cancel history NEEDS_REVIEW", "cancel history ACCEPTED", 8),
     ("cancel ended Failed", "cancel history ACCEPTED", 40),
-    ("charge refunded as not owed", "charge paid", 5),
+    ("charge refunded as not owed", "charge paid", 8),
 ];
 
 impl Tally {

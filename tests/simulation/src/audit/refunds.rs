@@ -9,7 +9,7 @@ use hanbeon_domain::{
     payment::{CancelStatus, Target},
 };
 use jiff::{SignedDuration, tz::TimeZone};
-use portone_sim::Cancellation;
+use portone_sim::{Cancellation, CancellationStatus};
 
 use super::{Findings, Views, demand, made_for};
 use crate::{
@@ -177,8 +177,17 @@ fn check_doubts(world: &World, findings: &mut Findings) {
     };
     for (index, wish, refund) in refunded() {
         let payment = world.portone.payment(&order_id(wish.order)).expect("it was refunded");
+        // PortOne's balance check cannot see a refund that takes the place of a failed one.
+        let is_masked = |outside: &Cancellation| {
+            let failed = payment
+                .cancellations
+                .iter()
+                .filter(|it| it.external && it.status == CancellationStatus::Failed);
+            failed.map(|it| it.amount).any(|amount| amount == outside.amount)
+        };
         let unheeded = payment.refunds().find(|outside| {
             outside.external
+                && !is_masked(outside)
                 && outside.cancelled_at < Some(refund.requested_at)
                 && !journal.cancel_calls.iter().any(|call| call.acknowledged.contains(&outside.id))
         });
