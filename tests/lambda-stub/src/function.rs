@@ -2,7 +2,7 @@
 
 use std::{
     collections::BTreeMap,
-    ffi::OsString,
+    ffi::{OsStr, OsString},
     fs, io,
     process::{ExitStatus, Stdio},
     sync::{
@@ -100,6 +100,11 @@ impl Launch {
     ) -> Self {
         let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
         self.variables.extend(variables);
+        self
+    }
+
+    pub fn without_env(mut self, name: &str) -> Self {
+        self.variables.remove(OsStr::new(name));
         self
     }
 

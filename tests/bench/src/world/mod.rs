@@ -96,12 +96,12 @@ impl<'a> World<'a> {
 
     /// TLS to everything, the system's roots, and the secrets read from Secrets Manager.
     pub fn as_deployed(&self, launch: Launch) -> Launch {
+        let launch =
+            launch.without_env("PORTONE_API_SECRET").without_env("PORTONE_WEBHOOK_SECRETS");
         self.with_system_roots(self.store_behind_tls(launch)).envs([
             ("AWS_ENDPOINT_URL", format!("https://{}", self.tls.other_aws)),
             ("PORTONE_API_URL", format!("https://{}", self.tls.portone)),
             ("PORTONE_SECRET_ARN", "portone".to_owned()),
-            ("PORTONE_API_SECRET", String::new()),
-            ("PORTONE_WEBHOOK_SECRETS", String::new()),
         ])
     }
 
