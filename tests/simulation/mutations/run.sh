@@ -16,11 +16,17 @@ git -C "$root" ls-files -z --cached --others --exclude-standard |
 # Rebuilding takes longer than searching, so nothing is optimised.
 export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$root/target/mutations} CARGO_PROFILE_DEV_DEBUG=false
 build() { (cd "$copy" && cargo build --quiet -p hanbeon-simulation); }
-search() { "$CARGO_TARGET_DIR/debug/hanbeon-simulation" --seeds "$seeds" 2>/dev/null; }
+search() {
+  local status=0
+  "$CARGO_TARGET_DIR/debug/hanbeon-simulation" --seeds "$seeds" 2>/dev/null || status=1
+  (cd "$copy" && cargo test -p hanbeon-simulation --test regressions 2>/dev/null) || status=1
+  return "$status"
+}
+name_catchers() { sed -nE 's/^VIOLATED/  caught by/p; s/^test (\w+) \.\.\. FAILED/  caught by the scenario \1/p'; }
 
 build
 if ! search >/dev/null; then
-  echo "seeds $seeds fail without any mutation" >&2
+  echo "the scenarios or seeds $seeds fail without any mutation" >&2
   exit 2
 fi
 
@@ -29,8 +35,8 @@ for mutation in "$@"; do
   echo "$(basename "$mutation" .patch): $(head -n 1 "$mutation")"
   patch --quiet -d "$copy" -p1 <"$mutation"
   build
-  if ! { search || true; } | sed -n 's/^VIOLATED/  caught by/p' | grep .; then
-    echo "  SURVIVED seeds $seeds"
+  if ! { search || true; } | name_catchers | grep .; then
+    echo "  SURVIVED the scenarios and seeds $seeds"
     status=1
   fi
   patch --quiet -d "$copy" -p1 --reverse <"$mutation"

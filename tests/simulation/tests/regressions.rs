@@ -1,5 +1,5 @@
-//! The smallest scenario for each fault that a seed has found. A seed itself takes another path
-//! whenever the engine makes one call more or less.
+//! The smallest scenario for each fault that a seed has found, and for paths that few seeds take.
+//! A seed itself takes another path whenever the engine makes one call more or less.
 
 use hanbeon_domain::{payment::Target, subscription::When};
 use hanbeon_simulation::{
@@ -94,4 +94,17 @@ fn an_outside_refund_seen_during_an_unknown_outcome_is_recorded_once_a_resend_en
     let tally = audited(unclear);
     assert_eq!(tally.get("cancel ended Completed"), 1);
     assert_eq!(tally.get("cancel history NEEDS_REVIEW"), 0);
+}
+
+#[test]
+fn a_failed_request_is_reopened_when_its_send_lands_hours_later() {
+    let steps = vec![
+        (0, Action::Pay { order: 0 }),
+        (10, movements(Fault::Late(SignedDuration::from_hours(5)), 60)),
+        (10, refund(3_000)),
+        (11, movements(Fault::Unauthorized, 4 * 3_600)),
+    ];
+    let tally = audited(Scenario { lands_overdue: true, ..scenario(steps) });
+    assert_eq!(tally.get("cancel history REOPENED"), 1);
+    assert_eq!(tally.get("cancel ended Completed"), 1);
 }

@@ -1,8 +1,10 @@
 //! What must hold at the moment when a cancel, charge or booking leaves for PortOne.
 
+use hanbeon_domain::payment::CancelStatus;
 use hanbeon_engine::ports::Write;
 use jiff::SignedDuration;
 use portone_sim::{CancellationStatus, Operation, PaymentStatus, ScheduleStatus};
+use serde_json::Value;
 
 use super::{Findings, demand, is_of};
 use crate::{journal::Sent, scenario::subscriber_id, world::World};
@@ -22,7 +24,10 @@ pub fn check(world: &World, sent: &Sent, findings: &mut Findings) {
         demand!(findings, "R2 no resend after two hours", in_time, "{key:?} after {age:#}");
     } else if !world.scenario.lands_overdue {
         match sent.operation {
-            Operation::Cancel => check_only_cancel(world, sent, findings),
+            Operation::Cancel => {
+                check_only_cancel(world, sent, findings);
+                check_balance(world, sent, findings);
+            }
             Operation::Charge => check_only_charge(world, sent, findings),
             _ => {}
         }
@@ -60,6 +65,22 @@ fn check_only_cancel(world: &World, sent: &Sent, findings: &mut Findings) {
         "{:?} beside {open:?}",
         sent.key
     );
+}
+
+/// However far a lookup lags, a refund that a caller was told of stays out of the balance.
+fn check_balance(world: &World, sent: &Sent, findings: &mut Findings) {
+    let Some(payment) = world.portone.payment(&sent.payment) else { return };
+    let answers = || world.journal.cancel_calls.iter().filter_map(|call| call.answer.as_ref());
+    let completed =
+        || answers().map(|(_, it)| &it.cancel).filter(|it| it.status == CancelStatus::Completed);
+    let told = payment
+        .refunds()
+        .filter(|refund| completed().any(|it| it.cancellation_id.as_ref() == Some(&refund.id)));
+    let most = payment.total - told.map(|refund| refund.amount).sum::<i64>();
+    let body: Value = serde_json::from_str(&sent.body).expect("a cancel's body is JSON");
+    let expected = body["currentCancellableAmount"].as_i64();
+    let is_within = expected.is_none_or(|expected| expected <= most);
+    demand!(findings, "C3 no refund is forgotten", is_within, "{expected:?} of at most {most}");
 }
 
 fn check_only_charge(world: &World, sent: &Sent, findings: &mut Findings) {
