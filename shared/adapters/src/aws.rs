@@ -22,7 +22,7 @@ use crate::{
 const ENDPOINT_URL: &str = "AWS_ENDPOINT_URL";
 /// The SDK sets none, and API Gateway waits 30 s for all of a request's calls together.
 const CALL_TIMEOUT: Duration = Duration::from_secs(3);
-/// An emulator shares a processor with its caller, so on a busy machine 80 queries at once would
+/// An emulator shares a processor with its caller, so on a busy machine calls made at once would
 /// all time out together, and so would their retries.
 const LOCAL_CALL_TIMEOUT: Duration = Duration::from_secs(20);
 

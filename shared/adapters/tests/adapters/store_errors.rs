@@ -1,9 +1,14 @@
 //! What the embedded DynamoDB never does, from canned replies.
 
-use std::sync::Arc;
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex},
+};
 
+use axum::{Router, serve::ListenerExt};
 use hanbeon_engine::ports::*;
 use serde_json::{Value, json};
+use tokio::task::JoinSet;
 
 use crate::{
     store::{commit, create, item, key, rejected},
@@ -116,4 +121,25 @@ async fn a_table_that_never_answers_is_given_up_on() {
     let store = start(&[("AWS_ENDPOINT_URL", &url)]).await.unwrap().ports.store;
     let outcome = store.commit(&pair()).await;
     assert!(matches!(outcome, Err(CommitError::Store(StoreError::Unavailable(_)))));
+}
+
+#[tokio::test]
+async fn calls_made_at_once_share_a_few_connections() {
+    let (listener, url) = crate::stub::listen().await;
+    let peers = Arc::new(Mutex::new(BTreeSet::new()));
+    let seen = peers.clone();
+    let listener = listener.tap_io(move |connection| {
+        seen.lock().unwrap().insert(connection.peer_addr().unwrap());
+    });
+    let dynamodb = Router::new().fallback(async |_: String| json!({"Items": []}).to_string());
+    tokio::spawn(axum::serve(listener, dynamodb).into_future());
+
+    let store = start(&[("AWS_ENDPOINT_URL", &url)]).await.unwrap().ports.store;
+    let mut calls = JoinSet::new();
+    for store in vec![store; 80] {
+        calls.spawn(async move { store.partition("P").await });
+    }
+    assert_eq!(calls.join_all().await, vec![Ok(Vec::new()); 80]);
+    // A call can open a connection an instant before another's returns to the pool.
+    assert!((16..=32).contains(&peers.lock().unwrap().len()));
 }

@@ -7,4 +7,4 @@ mod outbox;
 
 pub(crate) use emergency::{MovedMoney, RecentEmergencies};
 pub(crate) use notices::Notice;
-pub(crate) use outbox::Message;
+pub(crate) use outbox::{DELIVERIES_AT_ONCE, Message};

@@ -24,7 +24,8 @@ use crate::{
 /// Left out of events, which then stay far below EventBridge's limit.
 const LONG_LISTS: [&str; 2] = ["items", "history"];
 const UNDELIVERED_TOO_LONG: SignedDuration = SignedDuration::from_hours(6);
-const STREAM_CONCURRENCY: usize = 16;
+/// Each holds a connection, and waits for AWS only.
+pub(crate) const DELIVERIES_AT_ONCE: usize = 16;
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -107,7 +108,7 @@ impl Engine {
             let Some(Place::Message(id)) = Place::parse(&partition) else { return false };
             self.now() < deadline.0 && self.deliver(&id, bus, deadline).await.unwrap_or(false)
         });
-        let sent = deliveries.buffer_unordered(STREAM_CONCURRENCY);
+        let sent = deliveries.buffer_unordered(DELIVERIES_AT_ONCE);
         sent.fold(0, |count, sent| async move { count + usize::from(sent) }).await
     }
 

@@ -20,6 +20,7 @@ use tracing::Instrument;
 
 use crate::{
     Deadline, Engine, Error, Result,
+    messages::DELIVERIES_AT_ONCE,
     ports::{EventBus, IndexEntry, Key},
     records::{Record, Stored},
     table::{
@@ -90,7 +91,8 @@ impl Engine {
             note(&|report| report.cut_short |= !goes_on);
             ready(goes_on)
         });
-        entries.for_each_concurrent(CONCURRENCY, visit).await;
+        let at_once = if lane == Lane::Outbox { DELIVERIES_AT_ONCE } else { CONCURRENCY };
+        entries.for_each_concurrent(at_once, visit).await;
     }
 
     /// The index only nominates: returns whether a consistent read found the record due.
