@@ -6,9 +6,9 @@ use std::{
 };
 
 use axum::{Router, serve::ListenerExt};
+use futures::{FutureExt, future::join_all};
 use hanbeon_engine::ports::*;
 use serde_json::{Value, json};
-use tokio::task::JoinSet;
 
 use crate::{
     store::{commit, create, item, key, rejected},
@@ -135,11 +135,19 @@ async fn calls_made_at_once_share_a_few_connections() {
     tokio::spawn(axum::serve(listener, dynamodb).into_future());
 
     let store = start(&[("AWS_ENDPOINT_URL", &url)]).await.unwrap().ports.store;
-    let mut calls = JoinSet::new();
-    for store in vec![store; 80] {
-        calls.spawn(async move { store.partition("P").await });
-    }
-    assert_eq!(calls.join_all().await, vec![Ok(Vec::new()); 80]);
+    let answers = join_all((0..80).map(|_| store.partition("P"))).await;
+    assert_eq!(answers, vec![Ok(Vec::new()); 80]);
     // A call can open a connection an instant before another's returns to the pool.
     assert!((16..=32).contains(&peers.lock().unwrap().len()));
+}
+
+#[tokio::test]
+async fn calls_that_nobody_polls_hold_up_no_other() {
+    let dynamodb = Stub::start(200, json!({"Items": []})).await;
+    let store = store(&dynamodb).await;
+    let mut neglected: Vec<_> = (0..80).map(|_| store.partition("P")).collect();
+    for call in &mut neglected {
+        assert_eq!(call.now_or_never(), None);
+    }
+    assert_eq!(store.partition("P").await, Ok(Vec::new()));
 }

@@ -19,7 +19,7 @@ use crate::{
     },
 };
 
-const CONCURRENCY: usize = 32;
+const CONCURRENCY: usize = 16;
 /// DynamoDB's limit for a sort key.
 const MAX_POSITION_BYTES: usize = 1_024;
 

@@ -2,7 +2,6 @@
 
 use futures::{
     StreamExt, TryStreamExt,
-    future::try_join_all,
     stream::{self, BoxStream},
 };
 use jiff::Timestamp;
@@ -14,6 +13,7 @@ use crate::{
 };
 
 const STREAM_PAGE: usize = 100;
+const SHARDS_AT_ONCE: usize = 16;
 
 /// A range of time on one shelf.
 #[derive(Debug, Clone)]
@@ -87,8 +87,8 @@ impl Engine {
     ) -> Result<(Vec<IndexEntry>, bool)> {
         let queries: Vec<_> =
             spans.iter().flat_map(|span| span.queries(newest_first, limit + 1)).collect();
-        let pages = queries.into_iter().map(|query| self.entries_after(query, after, deadline));
-        let mut entries = try_join_all(pages).await?.concat();
+        let pages = stream::iter(queries).map(|query| self.entries_after(query, after, deadline));
+        let mut entries = pages.buffer_unordered(SHARDS_AT_ONCE).try_concat().await?;
         entries.sort();
         // A lagging index can show a row on its old shelf and its new one.
         entries.dedup();
