@@ -17,6 +17,7 @@ const CALLS_A_TURN: usize = 20;
 /// Not counted: V8 goes on optimising for hundreds of calls.
 const WARM_UP_TURNS: usize = 50;
 const TURNS: usize = 100;
+const TURNS_A_RESTORE: usize = 10;
 
 pub async fn cold(programs: &Programs) -> Result<Table> {
     let world = World::start(programs).await?;
@@ -88,7 +89,10 @@ pub async fn warm(programs: &Programs) -> Result<Table> {
     let mut calls = Vec::new();
     for turns in [WARM_UP_TURNS, TURNS] {
         calls = vec![<[Calls; 2]>::default(); contenders.len()];
-        for _ in 0..turns {
+        for turn in 0..turns {
+            if turn % TURNS_A_RESTORE == 0 {
+                world.store.forget_tokens()?;
+            }
             for ((contender, function), kinds) in contenders.iter().zip(&running).zip(&mut calls) {
                 let orders = contender.orders(&world, &running[0], CALLS_A_TURN).await?;
                 // The first cancels, and then their duplicates.

@@ -1,6 +1,6 @@
 //! The backlog after an outage at PortOne: each record needs a lookup, a resend and an event.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use portone_sim::{Effect, Fault, Operation};
@@ -8,7 +8,7 @@ use portone_sim::{Effect, Fault, Operation};
 use crate::{
     contender::{Contender, cancel},
     programs::Programs,
-    report::{Table, megabytes, per_second},
+    report::{Table, megabytes, millis, per_second},
     world::{World, sweep},
 };
 
@@ -18,7 +18,14 @@ const MOST_SWEEPS: usize = 10;
 
 pub async fn measure(programs: &Programs) -> Result<Table> {
     let title = format!("Sweeping open refunds, at {GATEWAY_MILLIS} ms a gateway call");
-    let columns = ["Due records", "Invocations", "Time", "Records a second", "Peak memory"];
+    let columns = [
+        "Due records",
+        "Invocations",
+        "Time",
+        "Records a second",
+        "Own CPU a record",
+        "Peak memory",
+    ];
     let mut table = Table::new(title, &columns);
     for backlog in BACKLOGS {
         let world = World::start(programs).await?;
@@ -28,17 +35,20 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
             .inject(Fault::on_any(Effect::DelayReply { ms: GATEWAY_MILLIS }).until_cleared());
 
         let sweeper = world.as_deployed(world.function("Sweeper")).start().await?;
-        let (began, mut sweeps) = (Instant::now(), 1);
-        while sweep(&sweeper).await?["cutShort"] == true {
-            sweeps += 1;
-            ensure!(sweeps <= MOST_SWEEPS, "{MOST_SWEEPS} sweeps did not finish {backlog} records");
+        let (mut time, mut sweeps, mut is_cut_short) = (Duration::ZERO, 0, false);
+        // Records in hand at a deadline are put off for seconds, which a schedule's pause covers.
+        while world.wait_until_due().await? > 0 || is_cut_short {
+            ensure!(sweeps < MOST_SWEEPS, "{MOST_SWEEPS} sweeps did not finish {backlog} records");
+            world.store.forget_tokens()?;
+            let began = Instant::now();
+            is_cut_short = sweep(&sweeper).await?["cutShort"] == true;
+            (time, sweeps) = (time + began.elapsed(), sweeps + 1);
         }
-        let time = began.elapsed();
         world.check_refunded_once(&orders)?;
-        ensure!(world.wait_until_due().await? == 0, "the sweeps left refunds open");
 
         let (rate, peak) = (per_second(backlog, time), megabytes(sweeper.peak_memory_bytes()?));
-        table.row(&[&backlog, &sweeps, &format!("{time:.1?}"), &rate, &peak]);
+        let cpu = millis(sweeper.cpu_time()? / backlog as u32);
+        table.row(&[&backlog, &sweeps, &format!("{time:.1?}"), &rate, &cpu, &peak]);
     }
     Ok(table)
 }
@@ -51,6 +61,7 @@ async fn pile_up(world: &World<'_>, backlog: usize) -> Result<Vec<String>> {
     sweep(&sweeper).await?;
     let orders = hanbeon.orders(world, &function, backlog).await?;
     world.drain_outbox(&sweeper).await?;
+    world.store.forget_tokens()?;
 
     world.portone.inject(Fault::on(Operation::Cancel, Effect::Down).until_cleared());
     for order in &orders {

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 
 use anyhow::{Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
+use dynoxide::Database;
 use serde_json::{Value, json};
 use tokio::task::JoinSet;
 
@@ -18,17 +19,29 @@ const AUTHORIZATION: &str = "AWS4-HMAC-SHA256 Credential=dummy/20260101/local/dy
 pub struct Store {
     pub address: SocketAddr,
     client: reqwest::Client,
+    database: Database,
 }
 
 impl Store {
     pub fn start(tasks: &mut JoinSet<()>) -> Result<Self> {
         let listener = listen()?;
         let address = listener.local_addr()?;
-        tasks.spawn(dynoxide::server::serve_on(listener, dynoxide::Database::memory()?));
+        let database = Database::memory()?;
+        tasks.spawn(dynoxide::server::serve_on(listener, database.clone()));
         Ok(Self {
             address,
+            database,
             client: reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
         })
+    }
+
+    /// Each transaction makes the emulator walk the tokens of the last ten minutes' transactions,
+    /// so it slows as a run goes on. Restoring a copy of the table is its one way to drop them.
+    pub fn forget_tokens(&self) -> Result<()> {
+        let directory = tempfile::tempdir()?;
+        let copy = directory.path().join("copy").display().to_string();
+        self.database.vacuum_into(&copy)?;
+        Ok(self.database.restore_from(&copy)?)
     }
 
     /// The operation that a function's call names.
