@@ -192,9 +192,9 @@ CHECKS = [
 
 @contextmanager
 def local_stack(binary: str) -> Iterator[str]:
-    # An empty environment, so that no setting of the developer's can point it at a real service.
-    command = [binary, "dev", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env={}) as stack:
+    # It inherits no setting of the developer's, which could point it at a real service.
+    command, settings = [binary, "dev", "--port", "0"], {"LOG_LEVEL": "WARN"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=settings) as stack:
         try:
             ready = (line for line in stack.stdout or [] if line.startswith("listening on "))
             yield next(ready).split()[-1]
