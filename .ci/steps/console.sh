@@ -5,13 +5,6 @@ set -euo pipefail
 check=tools/console/browser-test
 venv=target/console-venv
 
-if ! command -v chromium >/dev/null; then
-  as_root=()
-  ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends chromium
-fi
-
 python3 -m venv "$venv"
 "$venv/bin/pip" install --quiet --disable-pip-version-check --requirement "$check/requirements.txt"
 
