@@ -119,6 +119,16 @@ impl TaxSplit {
         Self::from_parts(left.taxable().max(0), left.tax_free.max(0))
     }
 
+    /// Each part, or zero where that is negative.
+    pub fn at_least_zero(self) -> Self {
+        self.saturating_sub(Self::ZERO)
+    }
+
+    /// The part of `whole` that setting this aside takes.
+    pub fn within(self, whole: Self) -> Self {
+        whole - whole.set_aside(self)
+    }
+
     /// What is left once all of `other` is set aside. What does not fit in its own part comes out of
     /// the other part, so the total always falls by as much as it can.
     pub fn set_aside(self, other: Self) -> Self {
@@ -150,6 +160,23 @@ impl TaxSplit {
 pub fn share(amount: i64, numerator: i64, denominator: i64) -> i64 {
     let exact = i128::from(amount) * i128::from(numerator) / i128::from(denominator);
     exact.try_into().expect("a share is no larger than the whole")
+}
+
+/// Splits `amount` in proportion to `weights` by largest remainder, with ties to the earlier. No
+/// part exceeds its weight, so at most their sum is split.
+pub fn apportion(amount: i64, weights: &[i64]) -> Vec<i64> {
+    let whole: i64 = weights.iter().sum();
+    if amount >= whole {
+        return weights.to_vec();
+    }
+    let mut parts: Vec<_> = weights.iter().map(|&weight| share(amount, weight, whole)).collect();
+    let mut by_remainder: Vec<_> = (0..weights.len()).collect();
+    by_remainder.sort_by_key(|&index| {
+        -(i128::from(amount) * i128::from(weights[index]) % i128::from(whole))
+    });
+    let missing = amount - parts.iter().sum::<i64>();
+    by_remainder.into_iter().zip(0..missing).for_each(|(index, _)| parts[index] += 1);
+    parts
 }
 
 impl Add for TaxSplit {
@@ -192,6 +219,14 @@ mod tests {
         let left = TaxSplit::from_parts(0, 13_000);
         assert_eq!(left.set_aside(TaxSplit::from_parts(2_700, 0)), TaxSplit::from_parts(0, 10_300));
         assert_eq!(left.set_aside(TaxSplit::from_parts(13_001, 0)), TaxSplit::ZERO);
+    }
+
+    #[test]
+    fn a_proportion_goes_by_largest_remainder_and_then_by_order() {
+        assert_eq!(apportion(1_000, &[10_000, 20_000]), [333, 667]);
+        assert_eq!(apportion(100, &[0, 500, 500, 500]), [0, 34, 33, 33]);
+        assert_eq!(apportion(100, &[30, 0]), [30, 0]);
+        assert_eq!(apportion(MAX_AMOUNT - 2, &[MAX_AMOUNT - 1, 1]), [MAX_AMOUNT - 3, 1]);
     }
 
     #[test]

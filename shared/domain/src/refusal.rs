@@ -32,6 +32,7 @@ pub enum RefusalCode {
     UnknownItem,
     ItemAlreadyCancelled,
     AmountExceedsBalance,
+    AmountChanged,
     CancelInProgress,
     PossibleDuplicate,
     CancelNotFound,

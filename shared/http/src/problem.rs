@@ -62,7 +62,7 @@ impl Error {
         Self::new(StatusCode::FORBIDDEN, "FORBIDDEN", "the request must be authorised by IAM")
     }
 
-    pub(crate) fn failed_cancel(failure: Failure, cancel: CancelView) -> Self {
+    pub(crate) fn of_failure(failure: Failure) -> Self {
         let status = match failure.code {
             FailureCode::PossibleDuplicate
             | FailureCode::ItemAlreadyCancelled
@@ -73,7 +73,7 @@ impl Error {
             | FailureCode::AmountExceedsBalance => StatusCode::UNPROCESSABLE_ENTITY,
         };
         let mut error = Self::new(status, &name_of(failure.code), failure.message);
-        (error.1.doubts, error.1.cancel) = (failure.doubts, Some(cancel));
+        error.1.doubts = failure.doubts;
         error
     }
 
@@ -140,6 +140,7 @@ fn status_of(code: RefusalCode) -> StatusCode {
         PaymentNotPaid
         | PaymentAlreadyRegistered
         | ItemAlreadyCancelled
+        | AmountChanged
         | CancelInProgress
         | PossibleDuplicate
         | NotInReview

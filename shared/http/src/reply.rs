@@ -43,7 +43,7 @@ impl Reply {
         let response = match (cancel.status, cancel.failure.clone()) {
             (CancelStatus::Completed, _) => done(Written::created_if(!is_duplicate), &cancel),
             (CancelStatus::Failed, Some(failure)) => {
-                Error::failed_cancel(failure, cancel).into_response()
+                Error::of_failure(failure).with_cancel(cancel).into_response()
             }
             _ => {
                 let rest = format!("/cancels/{}", cancel.cancel_request_id);
