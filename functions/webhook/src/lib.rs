@@ -10,10 +10,10 @@ use axum::{
     routing::post,
 };
 use hanbeon_adapters::WebhookSecrets;
-use hanbeon_domain::{payment::WebhookEvent, refusal::Refusal};
+use hanbeon_domain::refusal::Refusal;
 use hanbeon_engine::{Engine, Webhook};
 use hanbeon_http::{Error, Invocation, Result, read_bytes};
-use hanbeon_portone::webhook::{Claim, Notice, SignatureHeaders, event_time};
+use hanbeon_portone::webhook::{Notice, SignatureHeaders, event_time};
 use tracing::Span;
 use utoipa::OpenApi;
 
@@ -67,7 +67,7 @@ async fn take_webhook(
     match Notice::parse(&body) {
         Ok(Notice::Payment { store_id, key, claim }) if store_id.as_ref().is_none_or(is_ours) => {
             Span::current().record("paymentKey", key.as_str());
-            let webhook = Webhook { payment: key, event: announced(claim), at: event_time(&body) };
+            let webhook = Webhook { payment: key, event: claim.into(), at: event_time(&body) };
             engine.handle_webhook(&webhook, deadline).await?;
         }
         Ok(Notice::Confirm) => {
@@ -78,16 +78,4 @@ async fn take_webhook(
         Err(error) => engine.report_unreadable_webhook(&error.to_string(), deadline).await,
     }
     Ok(())
-}
-
-fn announced(claim: Claim) -> WebhookEvent {
-    match claim {
-        Claim::Paid => WebhookEvent::Paid,
-        Claim::Failed => WebhookEvent::Failed,
-        Claim::Cancellation(id) => WebhookEvent::Cancelled(id),
-        Claim::CancelPending(id) => WebhookEvent::CancelRequested(id),
-        Claim::DisputeCreated => WebhookEvent::Disputed,
-        Claim::DisputeResolved => WebhookEvent::DisputeResolved,
-        Claim::Other => WebhookEvent::Other,
-    }
 }

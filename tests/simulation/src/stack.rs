@@ -10,11 +10,11 @@ use futures::{
     FutureExt,
     future::{Either, select},
 };
-use hanbeon_domain::{payment::WebhookEvent, policy::Policy};
+use hanbeon_domain::policy::Policy;
 use hanbeon_engine::{Config, Deadline, Engine, Webhook, ports::Ports};
 use hanbeon_portone::{
     Client,
-    webhook::{Claim, Notice, SignatureHeaders, Verifier, event_time},
+    webhook::{Notice, SignatureHeaders, Verifier, event_time},
 };
 use jiff::SignedDuration;
 use portone_sim::Delivery;
@@ -150,16 +150,7 @@ impl Stack {
         self.verifier.verify(headers, body, executor::now()).expect("it is signed, and in time");
         self.world.lock().trace(|| format!("webhook {}", delivery.body));
         let Ok(Notice::Payment { key, claim, .. }) = Notice::parse(body) else { return true };
-        let announced = match claim {
-            Claim::Paid => WebhookEvent::Paid,
-            Claim::Failed => WebhookEvent::Failed,
-            Claim::Cancellation(id) => WebhookEvent::Cancelled(id),
-            Claim::CancelPending(id) => WebhookEvent::CancelRequested(id),
-            Claim::DisputeCreated => WebhookEvent::Disputed,
-            Claim::DisputeResolved => WebhookEvent::DisputeResolved,
-            Claim::Other => WebhookEvent::Other,
-        };
-        let webhook = Webhook { payment: key, event: announced, at: event_time(body) };
+        let webhook = Webhook { payment: key, event: claim.into(), at: event_time(body) };
         let handled =
             self.invoke(async move |engine, by| engine.handle_webhook(&webhook, by).await);
         matches!(handled.await, Some(Ok(())))

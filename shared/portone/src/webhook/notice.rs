@@ -1,6 +1,9 @@
 //! Webhook bodies: version 2024-04-25, and version 2024-01-01 as JSON or as a form.
 
-use hanbeon_domain::ids::{CancellationId, PaymentKey};
+use hanbeon_domain::{
+    ids::{CancellationId, PaymentKey},
+    payment::WebhookEvent,
+};
 use serde_json::Value;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -25,6 +28,20 @@ pub enum Claim {
     DisputeResolved,
     /// A step before payment.
     Other,
+}
+
+impl From<Claim> for WebhookEvent {
+    fn from(claim: Claim) -> Self {
+        match claim {
+            Claim::Paid => Self::Paid,
+            Claim::Failed => Self::Failed,
+            Claim::Cancellation(id) => Self::Cancelled(id),
+            Claim::CancelPending(id) => Self::CancelRequested(id),
+            Claim::DisputeCreated => Self::Disputed,
+            Claim::DisputeResolved => Self::DisputeResolved,
+            Claim::Other => Self::Other,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, thiserror::Error)]
