@@ -9,6 +9,7 @@ pub mod gateway;
 pub mod history;
 pub mod ids;
 pub mod incident;
+pub mod journal;
 pub mod money;
 pub mod payment;
 pub mod policy;
