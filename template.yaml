@@ -130,6 +130,17 @@ Parameters:
     Default: ""
     AllowedPattern: '([1-9][0-9]{0,3})?'
     ConstraintDescription: must be a number from 1 to 9999, or empty
+  SweepWorkers:
+    Type: String
+    Description: How many sweeps share the due work each minute; more than 1 needs SweepCallsPerSecond
+    Default: "1"
+    AllowedValues: ["1", "2", "4", "8"]
+  SweepCallsPerSecond:
+    Type: String
+    Description: The most calls to PortOne a second, for all sweep workers together; empty for no ceiling
+    Default: ""
+    AllowedPattern: '([1-9][0-9]{1,3})?'
+    ConstraintDescription: must be a number from 10 to 9999, or empty
   ExistingTableName:
     Type: String
     Description: A table to use in place of the stack's own, such as one restored from a backup
@@ -155,6 +166,10 @@ Rules:
         Assert: !Or
           - !And [!Equals [!Ref ExistingTableName, ""], !Equals [!Ref ExistingTableStreamArn, ""]]
           - !And [!Not [!Equals [!Ref ExistingTableName, ""]], !Not [!Equals [!Ref ExistingTableStreamArn, ""]]]
+  WorkersComeWithACeiling:
+    Assertions:
+      - AssertDescription: With more than one of SweepWorkers, set SweepCallsPerSecond
+        Assert: !Or [!Equals [!Ref SweepWorkers, "1"], !Not [!Equals [!Ref SweepCallsPerSecond, ""]]]
 
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
@@ -162,6 +177,9 @@ Conditions:
   AdoptsTable: !Not [!Equals [!Ref ExistingTableName, ""]]
   InMaintenance: !Not [!Equals [!Ref Maintenance, NONE]]
   IsStopped: !Equals [!Ref Maintenance, STOPPED]
+  HasTwoWorkers: !Not [!Equals [!Ref SweepWorkers, "1"]]
+  HasFourWorkers: !Or [!Equals [!Ref SweepWorkers, "4"], !Equals [!Ref SweepWorkers, "8"]]
+  HasEightWorkers: !Equals [!Ref SweepWorkers, "8"]
 
 Globals:
   Function:
@@ -728,6 +746,7 @@ Resources:
       Environment:
         Variables:
           EVENT_BUS_NAME: !Ref EventBus
+          SWEEP_CALLS_PER_SECOND: !Ref SweepCallsPerSecond
       # The next minute's sweep is the retry.
       EventInvokeConfig:
         MaximumEventAgeInSeconds: 60
@@ -737,6 +756,7 @@ Resources:
           Type: Schedule
           Properties:
             Schedule: rate(1 minute)
+            Input: !Sub '{"worker": 1, "of": ${SweepWorkers}}'
         # Sends new messages without waiting for the next sweep. Delivering one changes or deletes
         # its row and inserts none, so the stream cannot trigger itself.
         NewMessage:
@@ -750,6 +770,63 @@ Resources:
             FilterCriteria:
               Filters:
                 - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "OUTBOX#"}]}}}}'
+
+  # The other workers. Each target is an invocation of its own, and a rule takes five at most.
+
+  WorkersTwoToFour:
+    Type: AWS::Events::Rule
+    Condition: HasTwoWorkers
+    Metadata:
+      cfn-lint:
+        config:
+          # A lost trigger loses nothing, as for the first worker's.
+          ignore_checks: [ES4000]
+    Properties:
+      ScheduleExpression: rate(1 minute)
+      Targets:
+        - {Id: worker2, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 2, "of": ${SweepWorkers}}'}
+        - !If
+          - HasFourWorkers
+          - {Id: worker3, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 3, "of": ${SweepWorkers}}'}
+          - !Ref AWS::NoValue
+        - !If
+          - HasFourWorkers
+          - {Id: worker4, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 4, "of": ${SweepWorkers}}'}
+          - !Ref AWS::NoValue
+
+  WorkersTwoToFourPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasTwoWorkers
+    Properties:
+      FunctionName: !Ref SweeperFunction
+      Principal: events.amazonaws.com
+      Action: lambda:InvokeFunction
+      SourceArn: !GetAtt WorkersTwoToFour.Arn
+
+  WorkersFiveToEight:
+    Type: AWS::Events::Rule
+    Condition: HasEightWorkers
+    Metadata:
+      cfn-lint:
+        config:
+          # A lost trigger loses nothing, as for the first worker's.
+          ignore_checks: [ES4000]
+    Properties:
+      ScheduleExpression: rate(1 minute)
+      Targets:
+        - {Id: worker5, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 5, "of": ${SweepWorkers}}'}
+        - {Id: worker6, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 6, "of": ${SweepWorkers}}'}
+        - {Id: worker7, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 7, "of": ${SweepWorkers}}'}
+        - {Id: worker8, Arn: !GetAtt SweeperFunction.Arn, Input: !Sub '{"worker": 8, "of": ${SweepWorkers}}'}
+
+  WorkersFiveToEightPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasEightWorkers
+    Properties:
+      FunctionName: !Ref SweeperFunction
+      Principal: events.amazonaws.com
+      Action: lambda:InvokeFunction
+      SourceArn: !GetAtt WorkersFiveToEight.Arn
 
   SweeperRole:
     Type: AWS::IAM::Role

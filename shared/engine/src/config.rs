@@ -1,3 +1,5 @@
+use std::num::NonZeroU32;
+
 use hanbeon_domain::policy::Policy;
 
 #[derive(Debug, Clone)]
@@ -7,6 +9,8 @@ pub struct Config {
     pub admins: Vec<String>,
     pub customer_notices: CustomerNotices,
     pub notice_language: Language,
+    /// The most calls to PortOne that all workers' sweeps make together.
+    pub sweep_calls_per_second: Option<NonZeroU32>,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

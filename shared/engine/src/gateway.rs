@@ -20,13 +20,20 @@ const FIRST_GAP: SignedDuration = SignedDuration::from_millis(50);
 const MAX_WAVES: u32 = 5;
 const THROTTLED_FOR: SignedDuration = SignedDuration::from_secs(30);
 
-/// Past the deadline the call is not even begun, so a worker that stalled sends nothing.
+/// Past the deadline the call is not even begun, so a worker that stalled sends nothing. A sweep's
+/// wait for its slot is part of the call's time, so no send outlasts its lease.
 pub(crate) async fn call<T>(
     invocation: Invocation<'_>,
     call: impl Future<Output = GatewayResult<T>>,
 ) -> GatewayResult<T> {
     let timeout = || GatewayError::new(ErrorKind::Unknown, "TIMEOUT", "no answer in time");
-    let time = invocation.call_time(invocation.now());
+    let now = invocation.now();
+    let mut time = invocation.call_time(now);
+    let slot = invocation.pace.map_or(now, |pace| pace.take_slot(now));
+    if slot > now {
+        invocation.sleep(slot.duration_since(now)).await;
+        time -= invocation.now().duration_since(now);
+    }
     if !time.is_positive() {
         return Err(timeout());
     }
@@ -103,6 +110,11 @@ pub(crate) async fn wait_for_turn(invocation: Invocation<'_>) -> bool {
         invocation.sleep(turn_at.duration_since(now)).await;
     }
     true
+}
+
+/// How many records background work may have under way, of the `most` that it would like.
+pub(crate) fn at_once(invocation: Invocation, most: usize) -> usize {
+    invocation.pace.map_or(most, |pace| pace.calls_at_once().min(most))
 }
 
 /// The 429s of calls that were under way together count as one wave.

@@ -1,5 +1,7 @@
 //! What every flow is handed: the ports, and the deadline, clock and caller of this invocation.
 
+mod pace;
+
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use hanbeon_domain::{
@@ -9,6 +11,7 @@ use hanbeon_domain::{
     policy::{Context, Policy},
 };
 use jiff::{SignedDuration, Timestamp};
+pub(crate) use pace::Pace;
 
 use crate::{
     config::Config,
@@ -35,6 +38,8 @@ pub(crate) struct Invocation<'a> {
     pub deadline: Deadline,
     /// Who asked, and why. `None` when Hanbeon acts by itself, or only reads.
     pub caller: Option<Remark<'a>>,
+    /// For a sweep that has a ceiling on its calls to PortOne.
+    pub pace: Option<&'a Pace>,
 }
 
 impl<'a> Invocation<'a> {
@@ -95,7 +100,8 @@ impl<'a> Invocation<'a> {
     }
 
     pub(crate) fn allows_call_at(self, start: Timestamp) -> bool {
-        self.call_time(start) >= SHORTEST_CALL
+        let wait = self.pace.map_or(SignedDuration::ZERO, Pace::longest_wait);
+        self.call_time(start) >= wait + SHORTEST_CALL
     }
 
     pub(crate) fn has_time_to_call(self) -> bool {

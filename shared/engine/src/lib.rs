@@ -57,6 +57,7 @@ pub use payments::CancelOutcome;
 use ports::{EventBus, Ports};
 pub use queries::{Paging, TimeRange};
 pub use subscriptions::{ImportMode, SubscriptionOutcome};
+pub use sweeper::Worker;
 
 /// The public face of the flows. It holds no logic of its own.
 pub struct Engine {
@@ -84,7 +85,7 @@ impl Engine {
 
     fn until(&self, deadline: Deadline) -> Invocation<'_> {
         let Self { ports, config, memory } = self;
-        Invocation { ports, config, memory, deadline, caller: None }
+        Invocation { ports, config, memory, deadline, caller: None, pace: None }
     }
 }
 
@@ -364,7 +365,17 @@ impl Engine {
     }
 
     pub async fn sweep(&self, bus: &dyn EventBus, deadline: Deadline) -> SweepReport {
-        sweeper::sweep(self.until(deadline), bus).await
+        self.sweep_as(Worker::ALONE, bus, deadline).await
+    }
+
+    /// One worker's part of a sweep.
+    pub async fn sweep_as(
+        &self,
+        worker: Worker,
+        bus: &dyn EventBus,
+        deadline: Deadline,
+    ) -> SweepReport {
+        sweeper::sweep(self.until(deadline), worker, bus).await
     }
 
     /// Delivers the outbox rows that the table's stream names by partition key, and returns how

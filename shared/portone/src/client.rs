@@ -3,11 +3,13 @@ use hanbeon_domain::{
     calendar::Period,
     gateway::{
         BillingKeyBooks, CancelOrder, Cancellation, ChargeOrder, ErrorKind, GatewayError,
-        GatewayResult, PaymentBooks, ScheduleBooks,
+        GatewayResult, PaymentBooks, ScheduleBooks, ScheduleStatus,
     },
     ids::{BillingKey, PaymentKey, ScheduleId},
 };
-use hanbeon_engine::ports::{Gateway, PaymentPage, PaymentSearch, UnreadablePayment};
+use hanbeon_engine::ports::{
+    Gateway, PaymentPage, PaymentSearch, ScheduleListing, SchedulePage, UnreadablePayment,
+};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -154,6 +156,17 @@ impl<T: Transport> Gateway for Client<T> {
         }
         let message = format!("the billing key has {} schedules or more", schedules.len());
         Err(GatewayError::new(ErrorKind::Unknown, "TOO_MANY_SCHEDULES", &message))
+    }
+
+    async fn waiting_schedules(&self, listing: &ScheduleListing) -> GatewayResult<SchedulePage> {
+        let request = requests::waiting_schedules(&self.store_id, listing);
+        let page: Listed<Box<RawValue>> = self.call(Operation::List, request, &[]).await?;
+        let schedules = (page.items.iter())
+            .filter_map(|item| replies::parse::<replies::Schedule>(item.get().as_bytes()).ok())
+            .map(ScheduleBooks::from)
+            .filter(|schedule| schedule.status == ScheduleStatus::Scheduled)
+            .collect();
+        Ok(SchedulePage { schedules, full: page.items.len() >= listing.size as usize })
     }
 
     async fn billing_key(&self, key: &BillingKey) -> GatewayResult<Option<BillingKeyBooks>> {

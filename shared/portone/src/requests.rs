@@ -8,7 +8,7 @@ use hanbeon_domain::{
     gateway::{CancelOrder, ChargeOrder, PromotionOption, Requester},
     ids::{BillingKey, PaymentKey, ScheduleId},
 };
-use hanbeon_engine::ports::PaymentSearch;
+use hanbeon_engine::ports::{PaymentSearch, ScheduleListing};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -95,9 +95,25 @@ pub fn schedules(store_id: &str, key: &BillingKey, range: Period, page: Page) ->
         sort: Sort { by: "CREATED_AT", order: "ASC" },
         filter: ScheduleFilter {
             store_id,
-            billing_key: key.expose(),
+            billing_key: Some(key.expose()),
             from: range.start,
             until: range.end,
+            status: None,
+        },
+    };
+    body_in_query(Method::Get, "/payment-schedules", &body)
+}
+
+pub fn waiting_schedules(store_id: &str, listing: &ScheduleListing) -> Request {
+    let body = SchedulesBody {
+        page: Page { number: listing.page, size: listing.size },
+        sort: Sort { by: "TIME_TO_PAY", order: "ASC" },
+        filter: ScheduleFilter {
+            store_id,
+            billing_key: None,
+            from: listing.time_to_pay.start,
+            until: listing.time_to_pay.end,
+            status: Some(["SCHEDULED"]),
         },
     };
     body_in_query(Method::Get, "/payment-schedules", &body)
@@ -288,7 +304,10 @@ struct Sort {
 #[serde(rename_all = "camelCase")]
 struct ScheduleFilter<'a> {
     store_id: &'a str,
-    billing_key: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    billing_key: Option<&'a str>,
     from: Timestamp,
     until: Timestamp,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    status: Option<[&'static str; 1]>,
 }

@@ -56,6 +56,7 @@ impl Stack {
             admins: vec!["admin@example.com".to_owned()],
             customer_notices: Default::default(),
             notice_language: Default::default(),
+            sweep_calls_per_second: None,
         };
         // The first clock is right, the second fast and the third slow.
         let engines: [_; PROCESSES] = [0, 1, -1].map(|sign| {

@@ -112,6 +112,8 @@ impl Settings {
                     Language::default(),
                     values::one_of(&languages),
                 )?,
+                sweep_calls_per_second: variables
+                    .optional("SWEEP_CALLS_PER_SECOND", values::calls_per_second)?,
             },
             portone_url: variables.or("PORTONE_API_URL", PORTONE_URL.into(), values::api_url)?,
             definite_refusals: variables

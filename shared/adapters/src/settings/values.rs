@@ -1,6 +1,6 @@
 //! What each kind of value must look like. An error completes "NAME …" and never quotes the value.
 
-use std::net::IpAddr;
+use std::{net::IpAddr, num::NonZeroU32, ops::RangeInclusive};
 
 use hanbeon_domain::{money::MAX_AMOUNT, policy::MAX_PREFIX_LEN};
 use hanbeon_portone::DefiniteRefusals;
@@ -13,6 +13,8 @@ use crate::mail_address;
 const MAX_RECIPIENTS: usize = 50;
 const MAX_DUNNING_RETRIES: usize = 30;
 const MAX_DUNNING_DAY: u16 = 365;
+/// At least a call a second for each of the template's workers.
+const CALLS_PER_SECOND: RangeInclusive<u32> = 10..=9_999;
 
 fn check(text: &str, valid: bool, rule: &str) -> Result<String, String> {
     if valid { Ok(text.to_owned()) } else { Err(format!("must be {rule}")) }
@@ -83,6 +85,19 @@ pub fn amount(text: &str) -> Result<i64, String> {
 pub fn minimum_charge(text: &str) -> Result<i64, String> {
     let minimum = amount(text).ok().filter(|amount| *amount > 0);
     minimum.ok_or_else(|| format!("must be a whole amount of KRW from 1 to {MAX_AMOUNT}"))
+}
+
+pub fn calls_per_second(text: &str) -> Result<NonZeroU32, String> {
+    let calls = amount(text).ok().and_then(|calls| u32::try_from(calls).ok());
+    calls.filter(|calls| CALLS_PER_SECOND.contains(calls)).and_then(NonZeroU32::new).ok_or_else(
+        || {
+            format!(
+                "must be a number from {} to {}",
+                CALLS_PER_SECOND.start(),
+                CALLS_PER_SECOND.end()
+            )
+        },
+    )
 }
 
 /// In upper case, as PortOne spells them.

@@ -23,6 +23,7 @@ async fn values_are_read_as_people_type_them() {
         ("NOTICE_LANGUAGE", "EN"),
         ("ALERT_TO", "a@Example.com , b@example.한국,"),
         ("MINIMUM_CHARGE", "1,000"),
+        ("SWEEP_CALLS_PER_SECOND", " 1,200"),
         ("EXTRA_BANKS", "new_bank, OTHER2,"),
         ("DAILY_CANCEL_LIMIT", "1,500,000"),
         ("BILLING_TIME_ZONE", "america/new_york"),
@@ -35,6 +36,7 @@ async fn values_are_read_as_people_type_them() {
     assert_eq!(config.admins, ["a@Example.com", "b@example.xn--3e0b707e"]);
     assert_eq!(config.customer_notices, CustomerNotices::EventOnly);
     assert_eq!(config.notice_language, Language::English);
+    assert_eq!(config.sweep_calls_per_second.map(u32::from), Some(1_200));
     let policy = config.policy;
     assert_eq!((policy.store_id.as_str(), policy.channel), ("store-2", Channel::Test));
     assert_eq!((policy.daily_cancel_limit, policy.dunning_days), (Some(1_500_000), vec![2, 5, 30]));
@@ -47,7 +49,7 @@ async fn values_are_read_as_people_type_them() {
 
 #[tokio::test]
 async fn a_missing_empty_or_malformed_value_stops_the_start_by_name() {
-    let wrong: [(&str, &[&str]); 22] = [
+    let wrong: [(&str, &[&str]); 23] = [
         ("AWS_REGION", &[UNSET]),
         ("TABLE_NAME", &[UNSET, "", "my table"]),
         ("PORTONE_STORE_ID", &[UNSET, " "]),
@@ -72,6 +74,7 @@ async fn a_missing_empty_or_malformed_value_stops_the_start_by_name() {
         ("EXTRA_BANKS", &["NEW BANK", "A;B", "새은행"]),
         ("CUSTOMER_NOTICES", &["", "SMS"]),
         ("NOTICE_LANGUAGE", &["kr"]),
+        ("SWEEP_CALLS_PER_SECOND", &["0", "9", "10000", "12.5", "50/s"]),
         ("DAILY_CANCEL_LIMIT", &["-1", "1.5", "1,50", "50만", "1000000000000000"]),
         ("BILLING_TIME_ZONE", &["", "KST", "Etc/Unknown"]),
         ("DUNNING_DAYS", &["", ",", "3,1", "1,1", "0,1", "1,366", "1 3"]),

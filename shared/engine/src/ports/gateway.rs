@@ -36,6 +36,11 @@ pub trait Gateway: Send + Sync {
     async fn schedules(&self, key: &BillingKey, range: Period)
     -> GatewayResult<Vec<ScheduleBooks>>;
 
+    /// A gateway that lists none has each schedule looked up by itself.
+    async fn waiting_schedules(&self, _listing: &ScheduleListing) -> GatewayResult<SchedulePage> {
+        Ok(SchedulePage::default())
+    }
+
     async fn billing_key(&self, key: &BillingKey) -> GatewayResult<Option<BillingKeyBooks>>;
 
     /// Whether this error code of this processor proves that a cancel moved no money.
@@ -69,4 +74,21 @@ pub struct UnreadablePayment {
     /// `None` if not even its id could be read.
     pub key: Option<PaymentKey>,
     pub problem: String,
+}
+
+/// One page of the store's schedules that have yet to run, soonest first.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ScheduleListing {
+    pub time_to_pay: Period,
+    /// From 0.
+    pub page: u32,
+    pub size: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct SchedulePage {
+    /// Less any that could not be understood.
+    pub schedules: Vec<ScheduleBooks>,
+    /// PortOne sent as many as were asked for, so more may follow.
+    pub full: bool,
 }

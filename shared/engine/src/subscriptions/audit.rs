@@ -3,12 +3,35 @@
 
 use hanbeon_contract::responses::SubscriptionView;
 use hanbeon_domain::{
-    ids::SubscriptionId,
+    ids::{ScheduleId, SubscriptionId},
     subscription::{Subscription, Visit},
 };
+use jiff::Timestamp;
 
 use super::{advance::advance, commands::view};
 use crate::{error::Result, invocation::Invocation, records, stored::Stored};
+
+/// A renewal that PortOne is to charge later.
+pub(crate) struct Booking {
+    pub schedule: ScheduleId,
+    pub time_to_pay: Timestamp,
+}
+
+/// What PortOne's list has shown of a subscription's [`Booking`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Schedule {
+    /// So it has paid nothing, and needs no lookup.
+    SeenWaiting,
+    Unconfirmed,
+}
+
+impl Booking {
+    pub(crate) fn ahead(invocation: Invocation, stored: &Stored<Subscription>) -> Option<Self> {
+        let charge = stored.record.booking()?;
+        let time_to_pay = charge.time_to_pay.filter(|&time| time > invocation.now())?;
+        Some(Self { schedule: charge.schedule.clone()?, time_to_pay })
+    }
+}
 
 /// An operator's sync: the same check now, whatever is open.
 pub(crate) async fn sync(
@@ -16,7 +39,7 @@ pub(crate) async fn sync(
     id: &SubscriptionId,
 ) -> Result<SubscriptionView> {
     let mut stored = records::load_subscription(invocation, id).await?;
-    let visit = check(invocation, &mut stored).await?;
+    let visit = check(invocation, &mut stored, Schedule::Unconfirmed).await?;
     require_complete(invocation, visit)?;
     records::update(invocation, &mut stored, |subscription, context| {
         subscription.head.history.record_sync(context.now, invocation.remark());
@@ -27,13 +50,16 @@ pub(crate) async fn sync(
 }
 
 /// The nightly check. A record that is due, or has an unfinished charge, is left to the sweeper's lanes.
-pub(crate) async fn audit(invocation: Invocation<'_>, id: &SubscriptionId) -> Result<()> {
-    let mut stored = records::load_subscription(invocation, id).await?;
+pub(crate) async fn audit(
+    invocation: Invocation<'_>,
+    mut stored: Stored<Subscription>,
+    schedule: Schedule,
+) -> Result<()> {
     let (before, now) = (stored.record.clone(), invocation.now());
     if stored.is_due(now) || before.charges.iter().any(|charge| charge.is_unfinished(now)) {
         return Ok(());
     }
-    let visit = check(invocation, &mut stored).await?;
+    let visit = check(invocation, &mut stored, schedule).await?;
     records::update(invocation, &mut stored, |subscription, context| {
         subscription.report_audit(&before, &visit, context.now);
         Ok(())
@@ -43,8 +69,15 @@ pub(crate) async fn audit(invocation: Invocation<'_>, id: &SubscriptionId) -> Re
 }
 
 /// Any repair is the ordinary `advance`.
-async fn check(invocation: Invocation<'_>, stored: &mut Stored<Subscription>) -> Result<Visit> {
+async fn check(
+    invocation: Invocation<'_>,
+    stored: &mut Stored<Subscription>,
+    schedule: Schedule,
+) -> Result<Visit> {
     let mut visit = Visit { is_audit: true, ..Visit::default() };
+    if schedule == Schedule::SeenWaiting {
+        visit.asked.extend(stored.record.booking().map(|charge| charge.number));
+    }
     advance(invocation, stored, &mut visit, None).await?;
     Ok(visit)
 }

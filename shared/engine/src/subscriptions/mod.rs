@@ -7,7 +7,7 @@ pub(crate) mod plans;
 mod start;
 
 pub(crate) use advance::{advance, advance_by_id};
-pub(crate) use audit::{audit, sync};
+pub(crate) use audit::{Booking, Schedule, audit, sync};
 pub use commands::SubscriptionOutcome;
 pub(crate) use commands::{command, preview_plan, read};
 pub use start::ImportMode;

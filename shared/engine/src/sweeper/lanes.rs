@@ -9,9 +9,10 @@ use hanbeon_domain::{
     ids::{PaymentKey, SubscriptionId},
     subscription::Visit,
 };
+use jiff::SignedDuration;
 use tracing::Instrument;
 
-use super::retries;
+use super::{retries, worker::Worker};
 use crate::{
     containment,
     delivery::messages::{self, Attempted, DELIVERIES_AT_ONCE},
@@ -23,11 +24,14 @@ use crate::{
     records,
     stored::keys::{Lane, Partition, time_of},
     subscriptions,
-    table::index::{self, IndexRange},
+    table::index::{self, IndexRange, Order},
 };
 
 /// Each mostly waits for PortOne.
 const RECORDS_AT_ONCE: usize = 96;
+
+/// Longer than the index lags, or another worker takes to come round.
+const NEGLECTED_AFTER: SignedDuration = SignedDuration::from_mins(5);
 
 pub(super) enum Visited {
     /// The index lags, and a consistent read found nothing to do.
@@ -39,13 +43,15 @@ pub(super) enum Visited {
 
 pub(super) async fn sweep(
     invocation: Invocation<'_>,
+    worker: Worker,
     lane: Lane,
     bus: &dyn EventBus,
     report: &mut SweepReport,
 ) {
     let (now, report) = (invocation.now(), &Mutex::new(report));
     let report = move || report.lock().unwrap_or_else(PoisonError::into_inner);
-    let entries = index::stream(invocation, &[IndexRange::due(lane, Some(now))]);
+    let due = [IndexRange::due(lane, Some(now))];
+    let entries = index::stream_of_shards(invocation, &due, |shard| worker.has_shard(shard));
     let entries = entries.take_while(|_| async move {
         let has_time = match lane {
             Lane::Money | Lane::Timers => gateway::wait_for_turn(invocation).await,
@@ -54,7 +60,10 @@ pub(super) async fn sweep(
         report().cut_short |= !has_time;
         has_time
     });
-    let at_once = if lane == Lane::Outbox { DELIVERIES_AT_ONCE } else { RECORDS_AT_ONCE };
+    let at_once = match lane {
+        Lane::Outbox => DELIVERIES_AT_ONCE,
+        _ => gateway::at_once(invocation, RECORDS_AT_ONCE),
+    };
     let visits = entries.for_each_concurrent(at_once, |entry: Result<IndexEntry>| async move {
         let due_at = entry.as_ref().ok().and_then(|entry| time_of(&entry.position));
         let visited = async { visit(invocation, &entry?.key, lane, bus).await }.await;
@@ -76,6 +85,22 @@ pub(super) async fn sweep(
         report.oldest_due_seconds = report.oldest_due_seconds.max(late);
     });
     visits.await;
+}
+
+/// A worker that has stopped reports nothing, so the first one looks for what any has left lying.
+pub(super) async fn note_neglected(
+    invocation: Invocation<'_>,
+    report: &mut SweepReport,
+) -> Result<()> {
+    let now = invocation.now();
+    let lanes = [Lane::Money, Lane::Timers, Lane::Outbox];
+    let ranges = lanes.map(|lane| IndexRange::due(lane, Some(now - NEGLECTED_AFTER)));
+    let oldest = index::page(invocation, &ranges, None, Order::OldestFirst, 1).await?.entries;
+    if let Some(due_at) = oldest.first().and_then(|entry| time_of(&entry.position)) {
+        let late = now.duration_since(due_at).as_secs();
+        report.oldest_due_seconds = report.oldest_due_seconds.max(late);
+    }
+    Ok(())
 }
 
 async fn visit(

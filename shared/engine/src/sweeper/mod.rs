@@ -10,10 +10,13 @@ mod outage;
 mod reconcile;
 mod renewals;
 mod retries;
+mod schedules;
+mod worker;
 
 use hanbeon_contract::responses::SweepReport;
 pub(crate) use heartbeat::health;
 use outage::Suspicion;
+pub use worker::Worker;
 
 use crate::{
     containment,
@@ -30,26 +33,51 @@ use crate::{
 
 /// Money first. Each part gets a share of the time that is left, so that an outage at PortOne
 /// cannot keep its own alert from going out.
-pub(crate) async fn sweep(invocation: Invocation<'_>, bus: &dyn EventBus) -> SweepReport {
-    let mut report = SweepReport::default();
+pub(crate) async fn sweep(
+    invocation: Invocation<'_>,
+    worker: Worker,
+    bus: &dyn EventBus,
+) -> SweepReport {
+    let pace = invocation.config.sweep_calls_per_second.map(|ceiling| worker.pace(ceiling));
+    let invocation = Invocation { pace: pace.as_ref(), ..invocation };
+    let (mut report, mut jobs) = (SweepReport::default(), Jobs { invocation, errors: 0 });
     let share = |percent| invocation.with_share_of_time(percent);
-    lanes::sweep(share(60), Lane::Money, bus, &mut report).await;
-    lanes::sweep(share(60), Lane::Timers, bus, &mut report).await;
 
-    let mut jobs = Jobs { invocation, errors: 0 };
-    let reconciled = jobs.run("reconcile", reconcile::run(share(60), &mut report)).await;
+    lanes::sweep(share(60), worker, Lane::Money, bus, &mut report).await;
+    lanes::sweep(share(60), worker, Lane::Timers, bus, &mut report).await;
+    if worker.is_first() {
+        run_checks(&mut jobs, &mut report).await;
+    }
+    lanes::sweep(invocation, worker, Lane::Outbox, bus, &mut report).await;
+    if worker.is_first() {
+        if worker != Worker::ALONE {
+            jobs.run("neglected", lanes::note_neglected(invocation, &mut report)).await;
+        }
+        run_upkeep(&mut jobs).await;
+    }
+    report.errors += jobs.errors;
+    report
+}
+
+/// The jobs that can have something to say, which the same sweep then delivers.
+async fn run_checks(jobs: &mut Jobs<'_>, report: &mut SweepReport) {
+    let invocation = jobs.invocation;
+    let share = |percent| invocation.with_share_of_time(percent);
+    let reconciled = jobs.run("reconcile", reconcile::run(share(60), report)).await;
     let suspicion = reconciled.map_or(Suspicion::ReconciliationFailed, |()| Suspicion::None);
     jobs.run("outage", outage::check(share(50), suspicion)).await;
     jobs.run("renewals", renewals::check(share(50))).await;
-    jobs.run("audit", audit::run(share(50), &mut report)).await;
+    jobs.run("audit", audit::run(share(50), report)).await;
     jobs.run("daily-report", daily_report::run(share(50))).await;
     report.alerted = jobs.run("alerts", alerts::send_due(share(70))).await.unwrap_or(0);
+}
 
-    lanes::sweep(invocation, Lane::Outbox, bus, &mut report).await;
+/// The jobs that nothing waits for.
+async fn run_upkeep(jobs: &mut Jobs<'_>) {
+    let invocation = jobs.invocation;
+    let share = |percent| invocation.with_share_of_time(percent);
     jobs.run("list-failed-cancels", backfill::run(share(50))).await;
     jobs.run("sweep", heartbeat::record(invocation)).await;
-    report.errors += jobs.errors;
-    report
 }
 
 /// Starts the periodic jobs' clocks, as the first sweep would.

@@ -117,10 +117,11 @@ async fn read_pages(
         let PaymentPage { payments, unreadable, full } = page;
         let next = next_page(*pass, &payments);
         *read += payments.len();
+        let at_once = gateway::at_once(invocation, SYNCS_AT_ONCE);
         let syncs = stream::iter(payments).map(|books| sync_listed(invocation, scope, books));
-        syncs.buffer_unordered(SYNCS_AT_ONCE).try_collect::<()>().await?;
+        syncs.buffer_unordered(at_once).try_collect::<()>().await?;
         let lookups = stream::iter(unreadable).map(|item| sync_unreadable(invocation, item));
-        lookups.buffer_unordered(SYNCS_AT_ONCE).try_collect::<()>().await?;
+        lookups.buffer_unordered(at_once).try_collect::<()>().await?;
         if !full {
             return Ok(true);
         }

@@ -11,11 +11,13 @@ use crate::{
     error::{Error, Result},
     incidents, ingest,
     invocation::Invocation,
+    records,
     stored::{
         RetryRow,
         keys::{Lane, Partition},
     },
-    subscriptions, table,
+    subscriptions::{self, Schedule},
+    table,
     transaction::Transaction,
 };
 
@@ -37,7 +39,11 @@ pub(super) async fn resync(invocation: Invocation<'_>, key: &PaymentKey) -> Resu
 
 pub(super) async fn reaudit(invocation: Invocation<'_>, id: &SubscriptionId) -> Result<Retried> {
     let (row, record) = (Partition::Reaudit(id.clone()), Partition::Subscription(id.clone()));
-    retry_if_due(invocation, row, record, subscriptions::audit(invocation, id)).await
+    let work = async {
+        let stored = records::load_subscription(invocation, id).await?;
+        subscriptions::audit(invocation, stored, Schedule::Unconfirmed).await
+    };
+    retry_if_due(invocation, row, record, work).await
 }
 
 async fn retry_if_due(

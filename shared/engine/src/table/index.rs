@@ -111,7 +111,18 @@ pub(crate) fn stream<'a>(
     invocation: Invocation<'a>,
     ranges: &[IndexRange],
 ) -> BoxStream<'a, Result<IndexEntry>> {
-    let queries = ranges.iter().flat_map(|range| range.queries(Order::OldestFirst, STREAM_PAGE));
+    stream_of_shards(invocation, ranges, |_| true)
+}
+
+pub(crate) fn stream_of_shards<'a>(
+    invocation: Invocation<'a>,
+    ranges: &[IndexRange],
+    is_wanted: impl Fn(usize) -> bool,
+) -> BoxStream<'a, Result<IndexEntry>> {
+    let queries = ranges
+        .iter()
+        .flat_map(|range| range.queries(Order::OldestFirst, STREAM_PAGE).into_iter().enumerate());
+    let queries = queries.filter_map(|(shard, query)| is_wanted(shard).then_some(query));
     let shards = queries.map(|query| {
         let pages = stream::try_unfold(Some(None), move |cursor: Option<Option<String>>| {
             let query = query.clone();

@@ -1,8 +1,81 @@
 //! The daily audit, which finds what no webhook announces.
 
-use portone_sim::{Effect, Fault, Operation};
+use futures::future::join_all;
+use portone_sim::{Charge, Effect, Fault, Operation};
 
-use crate::shop::{Shop, days};
+use crate::shop::{Shop, days, hours};
+
+/// The audit's calls since the simulator's counts were cleared: lists, payments and schedules.
+fn audit_calls(shop: &Shop) -> [u64; 3] {
+    [Operation::ListSchedules, Operation::GetPayment, Operation::GetSchedule]
+        .map(|operation| shop.portone.sent(operation))
+}
+
+/// Lets reconciliation catch up before midnight, and then audits. Returns how many were checked.
+async fn audit_at_midnight(shop: &Shop) -> usize {
+    shop.run_for(hours(1)).await;
+    shop.portone.clear_calls();
+    shop.sweep_after("11h 1m").await.audited
+}
+
+#[tokio::test]
+async fn twenty_healthy_subscriptions_take_one_call_and_only_a_lost_schedule_is_looked_up() {
+    let shop = Shop::open().await;
+    let ids: Vec<_> = (0..20).map(|number| format!("s{number}")).collect();
+    let plans = ids.iter().zip(["basic", "pro", "yearly"].iter().cycle());
+    let customers = join_all(plans.map(|(id, plan)| shop.subscribe(id, plan))).await;
+
+    assert_eq!((audit_at_midnight(&shop).await, audit_calls(&shop)), (20, [1, 0, 0]));
+
+    let lost = customers[7].booking().await;
+    shop.portone.with(|books| books.revoke_schedule(&lost.id)).unwrap();
+    shop.portone.clear_calls();
+    shop.run_for(days(1)).await;
+    assert_eq!(audit_calls(&shop), [1, 1, 1]);
+    assert_eq!(shop.open_incidents().await, ["AUDIT_REPAIR s7"]);
+}
+
+#[tokio::test]
+async fn a_booking_is_found_behind_pages_of_another_servers_schedules_at_the_same_instant() {
+    let shop = Shop::open().await;
+    let booking = shop.subscribe("s1", "basic").await.booking().await;
+    let (card, just_before) = (shop.card("other"), booking.time_to_pay - hours(1) / 7_200);
+    for number in 0..250 {
+        let (payment_id, billing_key) = (format!("other{number}"), card.clone());
+        let charge = Charge { payment_id, billing_key, ..booking.charge.clone() };
+        shop.portone.with(|books| books.create_schedule(charge, just_before)).unwrap();
+    }
+
+    assert_eq!((audit_at_midnight(&shop).await, audit_calls(&shop)), (1, [3, 0, 0]));
+}
+
+#[tokio::test]
+async fn a_list_that_fails_is_asked_once_and_each_schedule_is_looked_up() {
+    let shop = Shop::open().await;
+    let lost = shop.subscribe("s1", "basic").await.booking().await;
+    shop.subscribe("s2", "basic").await;
+    shop.portone.with(|books| books.revoke_schedule(&lost.id)).unwrap();
+    shop.portone.inject(Fault::on(Operation::ListSchedules, Effect::Down).until_cleared());
+
+    assert_eq!((audit_at_midnight(&shop).await, audit_calls(&shop)), (2, [1, 2, 2]));
+    assert_eq!(shop.open_incidents().await, ["AUDIT_REPAIR s1"]);
+}
+
+#[tokio::test]
+async fn a_subscription_that_has_lost_its_timer_is_audited_too() {
+    let shop = Shop::open().await;
+    let customer = shop.subscribe("s1", "basic").await;
+    let lost = customer.booking().await;
+    shop.portone.with(|books| books.revoke_schedule(&lost.id)).unwrap();
+    let mut rows = shop.table.rows("SUBSCRIPTION#").await;
+    for row in &mut rows {
+        row.0.as_object_mut().unwrap().retain(|name, _| !name.starts_with("due"));
+    }
+    shop.table.put_rows(&rows).await;
+
+    assert_eq!(audit_at_midnight(&shop).await, 1);
+    assert_eq!(customer.booking().await.time_to_pay, lost.time_to_pay);
+}
 
 #[tokio::test]
 async fn the_audit_rebooks_and_reports_a_schedule_revoked_in_the_console() {
@@ -48,6 +121,7 @@ async fn the_audit_gives_a_paid_charge_its_period_and_reports_it() {
 async fn an_audit_that_cannot_reach_portone_books_nothing() {
     let shop = Shop::open().await;
     let customer = shop.subscribe("s1", "basic").await;
+    shop.portone.inject(Fault::on(Operation::ListSchedules, Effect::Down));
     shop.portone.inject(Fault::on(Operation::GetSchedule, Effect::Down));
 
     shop.run_for(days(1)).await;

@@ -20,3 +20,4 @@ mod runbook;
 mod sample_events;
 mod store_contract;
 mod stored_format;
+mod workers;
