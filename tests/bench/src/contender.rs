@@ -55,16 +55,19 @@ impl Contender {
         count: usize,
     ) -> Result<Vec<String>> {
         let orders = world.pay(count)?;
-        let items = json!({"merchantId": "m1", "items": [
-            {"paymentItemId": 1, "amount": ITEM_PRICE, "name": "Rice, 1 kg"},
-            {"paymentItemId": 2, "amount": ORDER_TOTAL - ITEM_PRICE, "name": "Sesame oil"},
-        ]});
         for order in orders.iter().filter(|_| self.keeps_ledger) {
-            let event = HttpEvent::api("PUT", &format!("/v1/payments/{order}")).json(&items);
-            succeed(registrar, &event).await?;
+            succeed(registrar, &register(order, "m1")).await?;
         }
         Ok(orders)
     }
+}
+
+pub fn register(order: &str, merchant: &str) -> HttpEvent {
+    let items = json!({"merchantId": merchant, "items": [
+        {"paymentItemId": 1, "amount": ITEM_PRICE, "name": "Rice, 1 kg"},
+        {"paymentItemId": 2, "amount": ORDER_TOTAL - ITEM_PRICE, "name": "Sesame oil"},
+    ]});
+    HttpEvent::api("PUT", &format!("/v1/payments/{order}")).json(&items)
 }
 
 /// Refunds the order's first item.

@@ -24,6 +24,9 @@ struct Arguments {
     /// A directory that `sam build` has filled; without it, the functions are built first
     #[arg(long, value_name = "DIR")]
     bin_dir: Option<PathBuf>,
+    /// The `hanbeon` command line, for its local stack; without it, one is built first
+    #[arg(long, value_name = "FILE")]
+    cli: Option<PathBuf>,
     /// The system's root certificates
     #[arg(long, value_name = "FILE", default_value = "/etc/ssl/certs/ca-certificates.crt")]
     system_roots: PathBuf,
@@ -37,16 +40,21 @@ enum Measure {
     Kills,
     Cost,
     Conflicts,
+    Reports,
+    Exactness,
+    Age,
+    Audit,
     Sweep,
+    Workers,
 }
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Arguments { mut measures, bin_dir, system_roots } = Arguments::parse();
+    let Arguments { mut measures, bin_dir, cli, system_roots } = Arguments::parse();
     if measures.is_empty() {
         measures = Measure::value_variants().to_vec();
     }
-    let programs = &Programs::prepare(bin_dir, &system_roots)?;
+    let programs = &Programs::prepare(bin_dir, cli, &system_roots)?;
     println!("{} cores; {}.", thread::available_parallelism()?, programs.versions()?);
     for measure in measures {
         let table = match measure {
@@ -56,6 +64,11 @@ async fn main() -> Result<()> {
             Measure::Kills => measures::kills::measure(programs).await,
             Measure::Cost => measures::cost::measure(programs).await,
             Measure::Conflicts => measures::conflicts::measure(programs).await,
+            Measure::Reports => measures::reports::measure(programs).await,
+            Measure::Exactness => measures::reports::while_refunds_run(programs).await,
+            Measure::Age => measures::subscriptions::age(programs).await,
+            Measure::Audit => measures::subscriptions::audit(programs).await,
+            Measure::Workers => measures::workers::measure(programs).await,
             Measure::Sweep => measures::sweep::measure(programs).await,
         }?;
         let load = fs::read_to_string("/proc/loadavg")?;

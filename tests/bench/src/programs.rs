@@ -15,13 +15,18 @@ const CHECKOUT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
 
 pub struct Programs {
     pub authority: Authority,
+    pub command_line: PathBuf,
     packages: PathBuf,
     peers: PathBuf,
     node: String,
 }
 
 impl Programs {
-    pub fn prepare(packages: Option<PathBuf>, system_roots: &Path) -> Result<Self> {
+    pub fn prepare(
+        packages: Option<PathBuf>,
+        command_line: Option<PathBuf>,
+        system_roots: &Path,
+    ) -> Result<Self> {
         let checkout = fs::canonicalize(CHECKOUT)?;
         let script = |path: &str| {
             run(Command::new(checkout.join(path)).current_dir(&checkout).stdout(io::stderr()))
@@ -30,11 +35,16 @@ impl Programs {
         if packages.is_none() {
             script(".ci/steps/package.sh")?;
         }
+        if command_line.is_none() {
+            let build = ["build", "--locked", "--bin", "hanbeon", "--target-dir", "target"];
+            run(Command::new("cargo").args(build).current_dir(&checkout))?;
+        }
         let packages = packages.unwrap_or_else(|| checkout.join("target/packages"));
         let cancel = packages.join("CancelFunction/bootstrap");
         ensure!(cancel.exists(), "{} is missing: is that sam build's output?", cancel.display());
         Ok(Self {
             authority: Authority::create(system_roots)?,
+            command_line: command_line.unwrap_or_else(|| checkout.join("target/debug/hanbeon")),
             packages,
             peers: checkout.join("target/bench-peers"),
             node: run(Command::new("node").args(["--print", "process.execPath"]))?,

@@ -54,6 +54,10 @@ pub fn megabytes(bytes: u64) -> String {
     format!("{:.1} MB", bytes as f64 / 1e6)
 }
 
+pub fn kilobytes(bytes: usize) -> String {
+    format!("{:.1} KB", bytes as f64 / 1e3)
+}
+
 pub fn per_second(count: usize, time: Duration) -> String {
     format!("{:.0}", count as f64 / time.as_secs_f64())
 }

@@ -1,4 +1,4 @@
-//! One merchant's cancels all write its daily counter. The emulator never raises a conflict, so a
+//! One merchant's cancels all use its daily limit. The emulator never raises a conflict, so a
 //! proxy does: a write holds its rows for a while, and one that overlaps it is cancelled.
 
 use std::{
@@ -19,19 +19,29 @@ use hanbeon_lambda_stub::Function;
 use serde_json::{Value, json};
 
 use crate::{
-    contender::{Contender, cancel},
+    contender::{cancel, register, succeed},
     programs::Programs,
     report::{Samples, Table, millis, per_second},
     world::{Store, World},
 };
 
-const CANCELS: usize = 640;
-/// How many milliseconds a write holds its rows, and how many functions call at once.
-const CASES: [(u64, usize); 4] = [(5, 8), (10, 1), (10, 8), (10, 32)];
+const CANCELS: usize = 960;
+const HOLD: Duration = Duration::from_millis(10);
+const CASES: [Case; 4] = [
+    Case { callers: 1, merchants: 1 },
+    Case { callers: 8, merchants: 1 },
+    Case { callers: 32, merchants: 1 },
+    Case { callers: 32, merchants: 32 },
+];
+
+/// Each caller is a function of its own, and refunds for one merchant.
+struct Case {
+    callers: usize,
+    merchants: usize,
+}
 
 struct Referee {
     store: Store,
-    hold: Duration,
     table: Mutex<Holds>,
 }
 
@@ -43,56 +53,50 @@ struct Holds {
 
 pub async fn measure(programs: &Programs) -> Result<Table> {
     let columns = [
-        "A write holds its rows",
         "Callers",
+        "Merchants",
         "Cancels a second",
         "Conflicts a cancel",
         "Median",
         "p99",
         "Told 503",
     ];
-    let mut table = Table::new(format!("{CANCELS} cancels for one merchant"), &columns);
-    for (hold, callers) in CASES {
+    let mut table = Table::new(format!("{CANCELS} cancels, with rows held {HOLD:?}"), &columns);
+    for Case { callers, merchants } in CASES {
         let world = World::start(programs).await?;
-        let hanbeon = Contender::hanbeon(&world);
-        let orders = hanbeon.orders(&world, &hanbeon.launch.start().await?, CANCELS).await?;
-        let (store, hold) = (world.store.clone(), Duration::from_millis(hold));
-        let referee = Arc::new(Referee { store, hold, table: Mutex::default() });
+        let registrar = world.function("Cancel").start().await?;
+        let orders = world.pay(CANCELS)?;
+        let queues: Vec<_> = orders.chunks(CANCELS / callers).collect();
+        for (caller, queue) in queues.iter().enumerate() {
+            for order in *queue {
+                succeed(&registrar, &register(order, &format!("m{}", caller % merchants))).await?;
+            }
+        }
+        world.store.forget_tokens()?;
+        let referee = Arc::new(Referee { store: world.store.clone(), table: Mutex::default() });
         let proxy = Router::new().route("/", post(relay)).with_state(referee.clone());
-        let launch = world.store_behind(proxy).await?(hanbeon.launch);
+        let launch = world.store_behind(proxy).await?(world.function("Cancel"));
         let functions = try_join_all((0..callers).map(|_| launch.start())).await?;
 
-        let (queue, began) = (Mutex::new(orders.iter()), Instant::now());
-        let next = || queue.lock().expect("no holder of the queue panics").next();
-        let calls = try_join_all(functions.iter().map(|it| call_until_done(it, &next))).await?;
+        let began = Instant::now();
+        let calls = functions.iter().zip(queues).map(|(it, queue)| call_until_done(it, queue));
+        let times = Samples(try_join_all(calls).await?.concat());
         let rate = per_second(CANCELS, began.elapsed());
         world.check_refunded_once(&orders)?;
 
-        let times = Samples(calls.concat());
-        let conflicts = format!("{:.1}", referee.holds().conflicts as f64 / CANCELS as f64);
+        let conflicts = format!("{:.2}", referee.holds().conflicts as f64 / CANCELS as f64);
         let (median, p99) = (millis(times.median()), millis(times.percentile(99)));
         let turned_away = times.0.len() - CANCELS;
-        table.row(&[
-            &format!("{hold:?}"),
-            &callers,
-            &rate,
-            &conflicts,
-            &median,
-            &p99,
-            &turned_away,
-        ]);
+        table.row(&[&callers, &merchants, &rate, &conflicts, &median, &p99, &turned_away]);
     }
     Ok(table)
 }
 
 /// Returns the time of every call. After a 503 the caller sends the same request again.
-async fn call_until_done<'a>(
-    function: &Function,
-    next: &impl Fn() -> Option<&'a String>,
-) -> Result<Vec<Duration>> {
+async fn call_until_done(function: &Function, orders: &[String]) -> Result<Vec<Duration>> {
     const MOST_CALLS: usize = 5;
     let mut times = Vec::new();
-    while let Some(order) = next() {
+    for order in orders {
         for _ in 0..MOST_CALLS {
             let began = Instant::now();
             let status = function.call(&cancel(order)).await?.status;
@@ -115,7 +119,7 @@ async fn relay(
     let rows = Store::rows_written(operation, &request);
     let refusal = referee.holds().take(&rows).err();
     if !rows.is_empty() {
-        tokio::time::sleep(referee.hold).await;
+        tokio::time::sleep(HOLD).await;
     }
     if let Some(refusal) = refusal {
         return (StatusCode::BAD_REQUEST, Json(refusal));

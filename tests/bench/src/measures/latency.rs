@@ -26,9 +26,9 @@ pub async fn cold(programs: &Programs) -> Result<Table> {
     let [typescript, python] = Contender::peers(&world).await?.map(behind_tls);
     let system_roots = programs.authority.system_roots + 1;
     let contenders = [
-        (hanbeon.clone(), 1),
-        (hanbeon.variant("system roots", |it| world.with_system_roots(it)), system_roots),
         (hanbeon.variant("as deployed", |it| world.as_deployed(it)), system_roots),
+        (hanbeon.variant("only what the peers do", |it| world.with_system_roots(it)), system_roots),
+        (hanbeon.variant("the same with one root", |it| it), 1),
         (typescript, programs.node_roots()? + 1),
         (python, 1),
     ];

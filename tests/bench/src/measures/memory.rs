@@ -3,14 +3,12 @@
 
 use anyhow::Result;
 use hanbeon_lambda_stub::{Function, HttpEvent};
-use portone_sim::NewBillingKey;
-use serde_json::json;
 
 use crate::{
     contender::{Contender, cancel, succeed},
     programs::Programs,
     report::{Table, megabytes},
-    world::{World, sweep},
+    world::{World, customers, plan, sweep},
 };
 
 const RECORDS: usize = 300;
@@ -67,14 +65,10 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
 }
 
 async fn sign_up(world: &World<'_>, function: &Function) -> Result<()> {
-    let plan = json!({"name": "Pro", "amount": 9900, "interval": "MONTH"});
-    succeed(function, &HttpEvent::api("PUT", "/v1/plans/pro").json(&plan)).await?;
-    for id in (0..RECORDS).map(|number| format!("customer{number}")) {
-        world.portone.with(|books| books.issue_billing_key(NewBillingKey::named(&id)))?;
-        let customer = json!({"id": id, "name": "Hana", "email": "hana@example.com", "phoneNumber": "01000000000"});
-        let body = json!({"planId": "pro", "billingKey": id, "customer": customer});
-        succeed(function, &HttpEvent::api("PUT", &format!("/v1/subscriptions/{id}")).json(&body))
-            .await?;
+    succeed(function, &HttpEvent::api("PUT", "/v1/plans/pro").json(&plan())).await?;
+    for id in customers(0..RECORDS) {
+        let event = HttpEvent::api("PUT", &format!("/v1/subscriptions/{id}"));
+        succeed(function, &event.json(&world.sign_up(&id)?)).await?;
     }
     Ok(())
 }

@@ -5,4 +5,7 @@ pub mod cost;
 pub mod kills;
 pub mod latency;
 pub mod memory;
+pub mod reports;
+pub mod subscriptions;
 pub mod sweep;
+pub mod workers;

@@ -1,14 +1,27 @@
 //! All that a function talks to, on loopback and in this process.
 
+mod local_stack;
+mod meter;
 mod store;
 
-use std::{cell::RefCell, net::SocketAddr, sync::Arc, time::Duration};
+use std::{
+    cell::RefCell,
+    net::SocketAddr,
+    ops::Range,
+    sync::{
+        Arc,
+        atomic::{AtomicI64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
 
 use anyhow::{Result, ensure};
 use axum::{Json, Router, http::HeaderMap};
 use hanbeon_lambda_stub::{Function, Launch, serve};
-use jiff::Timestamp;
-use portone_sim::{Checkout, Config, PortOne, Simulator};
+use jiff::{SignedDuration, Timestamp};
+pub use local_stack::LocalStack;
+pub use meter::{Meter, Units};
+use portone_sim::{Checkout, Config, NewBillingKey, PortOne, Simulator};
 use serde_json::{Value, json};
 pub use store::Store;
 use tokio::task::JoinSet;
@@ -22,11 +35,14 @@ const STORE_URL: &str = "AWS_ENDPOINT_URL_DYNAMODB";
 /// As in the template.
 const SWEEPER_TIMEOUT: Duration = Duration::from_secs(55);
 const STREAM_BATCH: usize = 100;
+const WRITE_BATCH: usize = 25;
 
 pub struct World<'a> {
     pub programs: &'a Programs,
     pub store: Store,
     pub portone: Simulator,
+    /// How many seconds PortOne's clock is ahead of the system's.
+    clock_offset: Arc<AtomicI64>,
     plain: Addresses,
     tls: Addresses,
     tasks: RefCell<JoinSet<()>>,
@@ -44,7 +60,10 @@ impl<'a> World<'a> {
         let store = Store::start(&mut tasks)?;
         let indexes = [("due", ["dueGroup", "dueAt"]), ("list", ["listGroup", "listAt"])];
         store.create_table(TABLE, &["pk", "sk"], &indexes).await?;
-        let portone = Simulator::new(PortOne::new(Config::default()), Arc::new(Timestamp::now));
+        let clock_offset = Arc::new(AtomicI64::new(0));
+        let offset = clock_offset.clone();
+        let clock = move || Timestamp::now() + SignedDuration::from_secs(offset.load(Relaxed));
+        let portone = Simulator::new(PortOne::new(Config::default()), Arc::new(clock));
         let plain = Addresses {
             store: store.address,
             portone: serve(portone.api_router(), &mut tasks).await?,
@@ -55,7 +74,17 @@ impl<'a> World<'a> {
             portone: programs.authority.front(plain.portone, &mut tasks)?,
             other_aws: programs.authority.front(plain.other_aws, &mut tasks)?,
         };
-        Ok(Self { programs, store, portone, plain, tls, tasks: RefCell::new(tasks) })
+        Ok(Self { programs, store, portone, clock_offset, plain, tls, tasks: RefCell::new(tasks) })
+    }
+
+    /// PortOne's time.
+    pub fn now(&self) -> Timestamp {
+        Timestamp::now() + SignedDuration::from_secs(self.clock_offset.load(Relaxed))
+    }
+
+    /// It can go back only before PortOne's first call. The functions keep the system's time.
+    pub fn move_clock(&self, seconds: i64) {
+        self.clock_offset.fetch_add(seconds, Relaxed);
     }
 
     /// One of Hanbeon's, with a daily limit that is checked and never reached.
@@ -105,10 +134,32 @@ impl<'a> World<'a> {
 
     /// Serves `proxy`, and returns what sends a function's calls to the store there instead.
     pub async fn store_behind(&self, proxy: Router) -> Result<impl Fn(Launch) -> Launch + use<>> {
-        let mut tasks = self.tasks.take();
-        let url = format!("http://{}", serve(proxy, &mut tasks).await?);
-        self.tasks.replace(tasks);
+        let url = self.serve(proxy).await?;
         Ok(move |launch: Launch| launch.env(STORE_URL, &url))
+    }
+
+    /// The local stack, with a meter on its calls to the store.
+    pub async fn metered_stack(&self) -> Result<(LocalStack<'_>, Arc<Meter>)> {
+        let (meter, proxy) = Meter::new(self.store.clone());
+        Ok((LocalStack::start(self, &self.serve(proxy).await?).await?, meter))
+    }
+
+    pub async fn stack(&self) -> Result<LocalStack<'_>> {
+        LocalStack::start(self, &format!("http://{}", self.plain.store)).await
+    }
+
+    async fn serve(&self, router: Router) -> Result<String> {
+        let mut tasks = self.tasks.take();
+        let url = format!("http://{}", serve(router, &mut tasks).await?);
+        self.tasks.replace(tasks);
+        Ok(url)
+    }
+
+    /// Issues a card with the customer's id as its key, and returns the body of a sign-up to [`plan`].
+    pub fn sign_up(&self, id: &str) -> Result<Value> {
+        self.portone.with(|books| books.issue_billing_key(NewBillingKey::named(id)))?;
+        let customer = json!({"id": id, "name": "Hana", "email": "hana@example.com", "phoneNumber": "01000000000"});
+        Ok(json!({"planId": "pro", "billingKey": id, "customer": customer}))
     }
 
     pub fn pay(&self, count: usize) -> Result<Vec<String>> {
@@ -133,6 +184,22 @@ impl<'a> World<'a> {
         Ok(())
     }
 
+    /// Each card has paid for its sign-up and that many renewals, and has one more booked.
+    pub fn check_renewed(&self, cards: &[String], renewals: usize) -> Result<()> {
+        self.portone.read(|books| {
+            for card in cards {
+                let on_card = books.payments().filter(|it| it.billing_key.as_ref() == Some(card));
+                let paid = on_card.filter(|it| it.was_paid()).count();
+                let booked = books.schedules_on(card).filter(|it| it.is_open()).count();
+                ensure!(
+                    (paid, booked) == (renewals + 1, 1),
+                    "{card}: {paid} paid, {booked} booked"
+                );
+            }
+            Ok(())
+        })
+    }
+
     /// Does the stream's part: hands the sweeper every message in the outbox.
     pub async fn drain_outbox(&self, sweeper: &Function) -> Result<()> {
         for batch in self.due("OUTBOX").await?.chunks(STREAM_BATCH) {
@@ -140,6 +207,17 @@ impl<'a> World<'a> {
                 batch.iter().map(|keys| json!({"dynamodb": {"Keys": keys}})).collect();
             let report = sweeper.invoke(&json!({"Records": records}), SWEEPER_TIMEOUT).await?;
             ensure!(report["delivered"] == batch.len(), "messages were left: {report}");
+        }
+        Ok(())
+    }
+
+    /// Far quicker than delivering it, for a measure that is about something else.
+    pub async fn discard_outbox(&self) -> Result<()> {
+        for batch in self.due("OUTBOX").await?.chunks(WRITE_BATCH) {
+            let delete =
+                |it: &Value| json!({"DeleteRequest": {"Key": {"pk": it["pk"], "sk": it["sk"]}}});
+            let deletes: Value = batch.iter().map(delete).collect();
+            self.store.call("BatchWriteItem", &json!({"RequestItems": {TABLE: deletes}})).await?;
         }
         Ok(())
     }
@@ -166,10 +244,26 @@ impl<'a> World<'a> {
     }
 }
 
+/// The body of `PUT /v1/plans/pro`.
+pub fn plan() -> Value {
+    json!({"name": "Pro", "amount": 9_900, "interval": "MONTH"})
+}
+
+pub fn customers(numbers: Range<usize>) -> Vec<String> {
+    numbers.map(|number| format!("customer{number}")).collect()
+}
+
+fn http_client() -> Result<reqwest::Client> {
+    Ok(reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?)
+}
+
 /// One scheduled run. Returns its report.
 pub async fn sweep(sweeper: &Function) -> Result<Value> {
-    let report =
-        sweeper.invoke(&json!({"detail-type": "Scheduled Event"}), SWEEPER_TIMEOUT).await?;
+    sweep_on(sweeper, &json!({"detail-type": "Scheduled Event"})).await
+}
+
+pub async fn sweep_on(sweeper: &Function, event: &Value) -> Result<Value> {
+    let report = sweeper.invoke(event, SWEEPER_TIMEOUT).await?;
     ensure!(report["errors"] == 0, "a sweep failed:\n{}", sweeper.output());
     Ok(report)
 }

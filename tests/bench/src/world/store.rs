@@ -6,8 +6,10 @@ use anyhow::{Result, ensure};
 use axum::http::{HeaderMap, StatusCode};
 use dynoxide::Database;
 use serde_json::{Value, json};
+use tempfile::TempDir;
 use tokio::task::JoinSet;
 
+use super::http_client;
 use crate::tls::listen;
 
 const TARGET_PREFIX: &str = "DynamoDB_20120810.";
@@ -22,26 +24,37 @@ pub struct Store {
     database: Database,
 }
 
+pub struct Backup(TempDir);
+
+impl Backup {
+    fn path(&self) -> String {
+        self.0.path().join("copy").display().to_string()
+    }
+}
+
 impl Store {
     pub fn start(tasks: &mut JoinSet<()>) -> Result<Self> {
         let listener = listen()?;
         let address = listener.local_addr()?;
         let database = Database::memory()?;
         tasks.spawn(dynoxide::server::serve_on(listener, database.clone()));
-        Ok(Self {
-            address,
-            database,
-            client: reqwest::Client::builder().no_proxy().tls_certs_only([]).build()?,
-        })
+        Ok(Self { address, database, client: http_client()? })
     }
 
     /// Each transaction makes the emulator walk the tokens of the last ten minutes' transactions,
     /// so it slows as a run goes on. Restoring a copy of the table is its one way to drop them.
     pub fn forget_tokens(&self) -> Result<()> {
-        let directory = tempfile::tempdir()?;
-        let copy = directory.path().join("copy").display().to_string();
-        self.database.vacuum_into(&copy)?;
-        Ok(self.database.restore_from(&copy)?)
+        self.restore(&self.back_up()?)
+    }
+
+    pub fn back_up(&self) -> Result<Backup> {
+        let backup = Backup(TempDir::new()?);
+        self.database.vacuum_into(&backup.path())?;
+        Ok(backup)
+    }
+
+    pub fn restore(&self, backup: &Backup) -> Result<()> {
+        Ok(self.database.restore_from(&backup.path())?)
     }
 
     /// The operation that a function's call names.
