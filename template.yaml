@@ -797,6 +797,11 @@ Resources:
   WorkersTwoToFourPermission:
     Type: AWS::Lambda::Permission
     Condition: HasTwoWorkers
+    Metadata:
+      cfn-lint:
+        config:
+          # It does not see the EventInvokeConfig that the function has.
+          ignore_checks: [ES1007]
     Properties:
       FunctionName: !Ref SweeperFunction
       Principal: events.amazonaws.com
@@ -822,6 +827,11 @@ Resources:
   WorkersFiveToEightPermission:
     Type: AWS::Lambda::Permission
     Condition: HasEightWorkers
+    Metadata:
+      cfn-lint:
+        config:
+          # It does not see the EventInvokeConfig that the function has.
+          ignore_checks: [ES1007]
     Properties:
       FunctionName: !Ref SweeperFunction
       Principal: events.amazonaws.com
