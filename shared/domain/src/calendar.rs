@@ -18,7 +18,7 @@ pub enum Interval {
 }
 
 impl Interval {
-    fn months(self) -> i64 {
+    pub fn months(self) -> i64 {
         match self {
             Self::Month => 1,
             Self::Year => 12,
@@ -62,10 +62,15 @@ impl Calendar<'_> {
     /// The period to pay for at `now`, when all up to `paid_until` is paid. Periods that have
     /// gone by whole are skipped: arrears are never charged.
     pub fn next_period(self, paid_until: Timestamp, interval: Interval, now: Timestamp) -> Period {
-        let mut months = self.nearest_month(paid_until) + interval.months();
+        self.next_period_of(paid_until, interval.months(), now)
+    }
+
+    /// As [`Self::next_period`], for periods that are `length` months long.
+    pub fn next_period_of(self, paid_until: Timestamp, length: i64, now: Timestamp) -> Period {
+        let mut months = self.nearest_month(paid_until) + length;
         let mut period = Period { start: paid_until, end: self.after_months(months) };
         while period.end <= now {
-            months += interval.months();
+            months += length;
             period = Period { start: period.end, end: self.after_months(months) };
         }
         period

@@ -186,6 +186,7 @@ pub struct PaymentBooks {
     pub refund_undelivered: bool,
     /// PortOne's status, if this release does not know it.
     pub unknown_status: Option<String>,
+    pub receipt_url: Option<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

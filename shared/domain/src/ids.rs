@@ -81,6 +81,7 @@ identifier!(ScheduleId, check_opaque);
 identifier!(MerchantId, check_slug);
 identifier!(SubscriptionId, check_slug);
 identifier!(PlanId, check_slug);
+identifier!(CouponId, check_slug);
 identifier!(IncidentId, check_slug);
 
 impl Default for MerchantId {

@@ -54,6 +54,10 @@ pub enum RefusalCode {
     RefundAccountDiffers,
     SubscriptionEnded,
     BillingKeyUnsuitable,
+    CouponNotFound,
+    CouponAlreadyExists,
+    CouponNotValid,
+    InvoiceNotFound,
 }
 
 impl RefusalCode {

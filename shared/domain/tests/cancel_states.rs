@@ -168,6 +168,7 @@ impl Scene {
             is_fully_cancelled: false,
             refund_undelivered: false,
             unknown_status: None,
+            receipt_url: None,
         };
         let mut scene =
             Self { payment: Payment::new(books.key.clone()), books, last_send: None, now };

@@ -66,7 +66,9 @@ pub fn public(mut api: OpenApi, function: &str) -> OpenApi {
 
 fn operations(api: &mut OpenApi) -> impl Iterator<Item = &mut Operation> {
     let paths = api.paths.paths.values_mut();
-    paths.flat_map(|path| [&mut path.get, &mut path.put, &mut path.post]).flatten()
+    paths
+        .flat_map(|path| [&mut path.get, &mut path.put, &mut path.post, &mut path.delete])
+        .flatten()
 }
 
 fn path_parameter(name: &str) -> Parameter {

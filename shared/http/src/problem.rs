@@ -136,7 +136,7 @@ fn status_of(code: RefusalCode) -> StatusCode {
     match code {
         InvalidRequest | IdempotencyKeyRequired => StatusCode::BAD_REQUEST,
         PaymentNotFound | CancelNotFound | IncidentNotFound | PlanNotFound
-        | SubscriptionNotFound => StatusCode::NOT_FOUND,
+        | SubscriptionNotFound | CouponNotFound | InvoiceNotFound => StatusCode::NOT_FOUND,
         PaymentNotPaid
         | PaymentAlreadyRegistered
         | ItemAlreadyCancelled
@@ -145,6 +145,7 @@ fn status_of(code: RefusalCode) -> StatusCode {
         | PossibleDuplicate
         | NotInReview
         | PlanAlreadyExists
+        | CouponAlreadyExists
         | SubscriptionAlreadyExists
         | WrongStatus
         | ChargeInProgress
@@ -153,8 +154,7 @@ fn status_of(code: RefusalCode) -> StatusCode {
         | SubscriptionEnded => StatusCode::CONFLICT,
         LimitExceeded | IdempotencyKeyReused | AmountMismatch | WrongChannel | UnknownItem
         | AmountExceedsBalance | UnknownCancellation | UnknownPlan | CurrencyMismatch
-        | BillingKeyNotFound | BillingKeyDeleted | BillingKeyUnsuitable | ScheduleMismatch => {
-            StatusCode::UNPROCESSABLE_ENTITY
-        }
+        | BillingKeyNotFound | BillingKeyDeleted | BillingKeyUnsuitable | ScheduleMismatch
+        | CouponNotValid => StatusCode::UNPROCESSABLE_ENTITY,
     }
 }

@@ -150,6 +150,9 @@ impl From<Cancellation> for gateway::Cancellation {
     }
 }
 
+/// A longer one is left out, since a part of it would lead nowhere.
+const MAX_URL_BYTES: usize = 2_000;
+
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Payment {
@@ -167,6 +170,7 @@ pub struct Payment {
     disputes: Option<Vec<Dispute>>,
     promotion_id: Option<String>,
     method: Option<Method>,
+    receipt_url: Option<String>,
     /// These two are read only to keep them out of the failure's message.
     billing_key: Option<Value>,
     customer: Option<Value>,
@@ -248,6 +252,7 @@ impl From<Payment> for PaymentBooks {
             is_fully_cancelled: wire.status == "CANCELLED",
             refund_undelivered,
             unknown_status: known_status.is_none().then(|| name(&wire.status)),
+            receipt_url: wire.receipt_url.filter(|url| url.len() <= MAX_URL_BYTES),
         }
     }
 }

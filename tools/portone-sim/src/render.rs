@@ -47,6 +47,10 @@ pub(crate) fn payment(payment: &Payment, profile: Profile, quirks: &Quirks) -> V
             }),
         };
     }
+    if payment.was_paid() {
+        body["receiptUrl"] =
+            format!("https://receipts.example/{}", payment.transaction_id()).into();
+    }
     if !payment.cancellations.is_empty() {
         body["cancellations"] =
             payment.cancellations.iter().map(|entry| cancellation(entry, quirks)).collect();

@@ -42,6 +42,7 @@ fn a_payment_is_read_whole() {
         is_fully_cancelled: false,
         refund_undelivered: false,
         unknown_status: None,
+        receipt_url: None,
     };
     assert_eq!(books(payment()), Ok(expected));
 }

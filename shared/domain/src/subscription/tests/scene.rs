@@ -259,5 +259,6 @@ fn payment_books(charge: &Charge, news: News, now: Timestamp) -> PaymentBooks {
         is_fully_cancelled: false,
         refund_undelivered: false,
         unknown_status: None,
+        receipt_url: None,
     }
 }
