@@ -4,15 +4,16 @@ use axum::{
 };
 use hanbeon_contract::{
     requests::{CancelBody, Text, WithdrawBody, author},
-    responses::CancelView,
+    responses::{CancelAnswer, CancelView},
 };
 use hanbeon_domain::{history::Remark, ids::PaymentKey};
 use hanbeon_http::{Body, Call, Error, Reply, Result};
 
 /// Refund a payment, or part of it
 ///
-/// However often the same request is sent, the money moves once. Whole lines and `all` are known
-/// by their content; units and amounts by the `Idempotency-Key`.
+/// However often the same request is sent, the money moves once. Whole lines, `remainingOf` and
+/// `all` are known by their content; units and amounts by the `Idempotency-Key`. With `preview`,
+/// nothing is stored or sent.
 #[utoipa::path(
     post,
     path = "/v1/payments/{paymentKey}/cancels",
@@ -20,17 +21,17 @@ use hanbeon_http::{Body, Call, Error, Reply, Result};
         "Idempotency-Key" = Option<String>,
         Header,
         nullable = false,
-        description = "Required with `items` and `amount`. At most 256 bytes; it never expires.",
+        description = "Required with `items` and `amount`, except in a preview. At most 256 bytes; it never expires.",
     )),
     request_body = CancelBody,
     responses(
         (status = 201, description = "COMPLETED by this call.", body = CancelView),
-        (status = 200, description = "COMPLETED earlier.", body = CancelView),
+        (status = 200, description = "COMPLETED earlier; or a preview.", body = CancelAnswer),
         (status = 202, description = "PENDING; it needs no further call.", body = CancelView),
         (status = 400, description = "`INVALID_REQUEST` or `IDEMPOTENCY_KEY_REQUIRED`."),
         (status = 404, description = "`PAYMENT_NOT_FOUND`."),
         (status = 409, description = "`ITEM_ALREADY_CANCELLED`, `PAYMENT_NOT_PAID`, \
-            `CANCEL_IN_PROGRESS`, `POSSIBLE_DUPLICATE` with its `doubts`, or \
+            `CANCEL_IN_PROGRESS`, `AMOUNT_CHANGED`, `POSSIBLE_DUPLICATE` with its `doubts`, or \
             `REFUND_ACCOUNT_DIFFERS` or `WRONG_STATUS` with the earlier request under `cancel`."),
         (status = 422, description = "FAILED, with the record under `cancel`: \
             `RISK_LIMIT_EXCEEDED`, `GATEWAY_REFUSED` or `GATEWAY_UNCONFIRMED`. Or refused: \
@@ -45,7 +46,12 @@ pub async fn cancel_payment(
 ) -> Result<Reply> {
     let payment = call.path("paymentKey")?;
     let key = headers.get("idempotency-key").map(HeaderValue::as_bytes);
+    let is_preview = body.is_preview();
     let request = body.into_request(key, call.caller())?;
+    if is_preview {
+        let outcome = call.engine.preview_cancel(&payment, &request, call.deadline).await;
+        return Ok(Reply::cancel_preview(or_problem(&call, &payment, outcome).await?));
+    }
     let outcome = call.engine.cancel(&payment, &request, call.deadline).await;
     Ok(Reply::cancel(or_problem(&call, &payment, outcome).await?))
 }

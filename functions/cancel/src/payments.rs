@@ -4,7 +4,9 @@ use hanbeon_http::{Body, Call, Reply, Result, Written};
 
 /// Register what was bought
 ///
-/// Before or after it is paid. Until it is paid, a registration can be replaced.
+/// Before or after it is paid. Until it is paid, a registration can be replaced. Lines that add up
+/// to 0, where PortOne has no such payment, are a free order: PAID at once, and replaceable until
+/// its first refund.
 #[utoipa::path(
     put,
     path = "/v1/payments/{paymentKey}",

@@ -74,6 +74,7 @@ pub(crate) async fn operators_sync(
     let lookup = gateway::look_up(invocation, key).await?;
     let mut stored = records::load_payment(invocation, key).await?;
     let refusal = match &lookup.books {
+        None if stored.record.is_free_order() => None,
         None => stored.record.paid().map(|_| Refusal::payment_unknown_to_portone(key)),
         Some(books) => invocation.policy().refusal_if_foreign(books),
     };

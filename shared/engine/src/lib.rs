@@ -53,7 +53,7 @@ pub use invocation::Deadline;
 use invocation::Invocation;
 use jiff::{SignedDuration, Timestamp, civil::Date};
 use memory::Memory;
-pub use payments::CancelOutcome;
+pub use payments::{CancelOutcome, PreviewOutcome};
 use ports::{EventBus, Ports};
 pub use queries::{Paging, TimeRange};
 pub use subscriptions::{ImportMode, SubscriptionOutcome};
@@ -113,6 +113,16 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<CancelOutcome> {
         payments::refund(self.until(deadline).by(&request.author), key, request).await
+    }
+
+    /// What [`Self::cancel`] would do. Nothing is stored, and no money moves.
+    pub async fn preview_cancel(
+        &self,
+        key: &PaymentKey,
+        request: &CancelRequest,
+        deadline: Deadline,
+    ) -> Result<PreviewOutcome> {
+        payments::preview(self.until(deadline).by(&request.author), key, request).await
     }
 
     pub async fn cancel_request(

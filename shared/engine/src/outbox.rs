@@ -14,9 +14,6 @@ use crate::{
     transaction::Transaction,
 };
 
-/// Left out of events, which then stay far below EventBridge's limit.
-const LONG_LISTS: [&str; 2] = ["items", "history"];
-
 /// `subject` and `version` make the event's id, which is the same on every delivery.
 pub(crate) fn publish(
     transaction: &mut Transaction,
@@ -28,7 +25,8 @@ pub(crate) fn publish(
     let id = derived_id("evt_", &[detail_type, subject, &version.to_string()]);
     let mut data = json!(view);
     if let Some(fields) = data.as_object_mut() {
-        fields.retain(|name, _| !LONG_LISTS.contains(&name.as_str()));
+        // Without it, an event stays far below EventBridge's limit.
+        fields.remove("history");
     }
     let now = transaction.context.now;
     let detail = json!({ "eventId": id, "occurredAt": now, "version": version, "data": data });

@@ -8,9 +8,9 @@ use axum::{
     },
     response::{IntoResponse, Response},
 };
-use hanbeon_contract::paths;
+use hanbeon_contract::{paths, responses::CancelPreviewReply};
 use hanbeon_domain::payment::CancelStatus;
-use hanbeon_engine::{CancelOutcome, SubscriptionOutcome};
+use hanbeon_engine::{CancelOutcome, PreviewOutcome, SubscriptionOutcome};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
 
@@ -51,6 +51,18 @@ impl Reply {
             }
         };
         Self { response, is_replay: is_duplicate }
+    }
+
+    pub fn cancel_preview(outcome: PreviewOutcome) -> Self {
+        match outcome {
+            PreviewOutcome::New(preview) => {
+                Self::record(Written::Existing, &CancelPreviewReply { preview })
+            }
+            PreviewOutcome::OverLimit(failure) => {
+                Self { response: Error::of_failure(failure).into_response(), is_replay: false }
+            }
+            PreviewOutcome::Duplicate(outcome) => Self::cancel(*outcome),
+        }
     }
 
     /// For a sign-up or an import.

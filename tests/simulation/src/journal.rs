@@ -85,6 +85,10 @@ pub struct SentRequest {
     pub body: String,
 }
 
+pub fn line_of(id: &ItemId) -> usize {
+    id.as_str().parse().expect("a line's id is its index")
+}
+
 impl RefundIntent {
     pub fn is_all(&self) -> bool {
         matches!(self.target, Target::All | Target::AllBut { .. })
@@ -92,13 +96,12 @@ impl RefundIntent {
 
     /// The index of each line that it names, with the number of units.
     pub fn units(&self, order: &Order) -> Vec<(usize, i64)> {
-        let line = |id: &ItemId| id.as_str().parse::<usize>().expect("a line's id is its index");
         match &self.target {
             Target::Lines { ids, .. } => {
-                ids.iter().map(|id| (line(id), order.lines[line(id)].quantity)).collect()
+                ids.iter().map(|id| (line_of(id), order.lines[line_of(id)].quantity)).collect()
             }
             Target::Units { units, .. } => {
-                units.iter().map(|(id, count)| (line(id), *count)).collect()
+                units.iter().map(|(id, count)| (line_of(id), *count)).collect()
             }
             _ => Vec::new(),
         }
@@ -112,21 +115,26 @@ impl RefundIntent {
         match self.target {
             Target::Lines { deduction, .. }
             | Target::Units { deduction, .. }
+            | Target::Remaining { deduction, .. }
             | Target::AllBut { deduction, .. } => deduction,
-            Target::All | Target::Amount { .. } => 0,
+            Target::All | Target::Amount { .. } | Target::AmountOf { .. } => 0,
         }
+    }
+
+    /// The merchant whose share alone its deduction comes off.
+    pub fn deducted_from(&self, order: &Order) -> Option<&'static str> {
+        let (first, _) = *self.units(order).first()?;
+        (order.deducts_from_one && self.deduction() > 0).then(|| order.merchant_of(first))
     }
 
     /// Intents that differ only in what they keep back are one request to the API.
     pub fn is_same_request(&self, other: &Self) -> bool {
-        use Target::{Amount, Lines, Units};
+        use Target::{Lines, Remaining};
         self.order == other.order
             && match (&self.target, &other.target) {
-                (Lines { ids, .. }, Lines { ids: others, .. }) => ids == others,
-                (
-                    Units { key, .. } | Amount { key, .. },
-                    Units { key: others, .. } | Amount { key: others, .. },
-                ) => key == others,
+                (Lines { ids, .. }, Lines { ids: others, .. })
+                | (Remaining { ids, .. }, Remaining { ids: others, .. }) => ids == others,
+                (one, another) if one.key().is_some() => one.key() == another.key(),
                 _ => self.is_all() && other.is_all(),
             }
     }

@@ -5,7 +5,9 @@ use hanbeon_domain::{
     history::Author,
     ids::{InvalidId, ItemId, MerchantId},
     money::{Currency, TaxSplit},
-    payment::{CancelRequest, Line, MAX_LINES, MAX_QUANTITY, Registration, Settlement, Target},
+    payment::{
+        Bearer, CancelRequest, Line, MAX_LINES, MAX_QUANTITY, Registration, Settlement, Target,
+    },
     refusal::{Refusal, RefusalCode},
 };
 use serde::Deserialize;
@@ -22,7 +24,7 @@ const MAX_DOUBT_ID_BYTES: usize = 200;
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct RegisterBody {
-    /// Whose daily limit its refunds count against.
+    /// The payment's own merchant: that of lines which name none, and of refunds by amount alone.
     #[schema(value_type = Option<String>, default = "default")]
     merchant_id: Option<MerchantId>,
     #[schema(value_type = Option<String>, default = "KRW")]
@@ -44,28 +46,46 @@ struct LineBody {
     #[schema(value_type = Option<i64>, minimum = 1, maximum = 1_000_000, default = 1)]
     quantity: Option<Quantity>,
     name: Option<Label>,
+    /// Its seller; by default the payment's own merchant. A payment's lines have 20 at most.
+    #[schema(value_type = Option<String>)]
+    merchant_id: Option<MerchantId>,
+    /// The shop's points that were spent on all its units. They are no part of `amount`.
+    point_amount: Option<Amount>,
 }
 
-/// Holds exactly one of `paymentItemIds`, `all`, `items` and `amount`.
+/// Holds exactly one of `paymentItemIds`, `remainingOf`, `all`, `items` and `amount`.
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct CancelBody {
     /// Whole lines. It is a set: order and repeats do not count.
     #[schema(value_type = Option<Vec<PaymentItemId>>)]
     payment_item_ids: Option<Vec<Item>>,
+    /// What is left of these lines. Earlier deductions stay kept.
+    #[schema(value_type = Option<Vec<PaymentItemId>>)]
+    remaining_of: Option<Vec<Item>>,
     /// `true` refunds all that is left.
     all: Option<bool>,
     /// Some units of some lines. Needs an `Idempotency-Key`.
     items: Option<Vec<UnitsBody>>,
     /// Needs an `Idempotency-Key`.
     amount: Option<Amount>,
-    /// The share of `amount` that is tax-free; required if the payment is partly so.
+    /// With `amount`: the line that it comes off. Its units stay with the customer.
+    #[schema(value_type = Option<PaymentItemId>)]
+    payment_item_id: Option<Item>,
+    /// With `amount`: the merchant who bears it, out of all its lines.
+    #[schema(value_type = Option<String>)]
+    merchant_id: Option<MerchantId>,
+    /// The share of `amount` that is tax-free; required if what it comes off is partly so.
     tax_free_amount: Option<Amount>,
     /// The VAT in `amount`; without it, PortOne works it out.
     vat_amount: Option<Amount>,
     deduction: Option<DeductionBody>,
     /// With `all`: `true` leaves what earlier refunds deducted with the shop.
     keep_deductions: Option<bool>,
+    /// `true` answers with what the refund would be, and stores and sends nothing.
+    preview: Option<bool>,
+    /// Refuses a new request that would refund another amount.
+    expected_amount: Option<Amount>,
     reason: Text,
     requester: Option<Requester>,
     refund_account: Option<RefundAccountBody>,
@@ -89,9 +109,12 @@ struct UnitsBody {
 
 /// Kept back from a refund of items or of `all`, for return shipping or a coupon.
 #[derive(Deserialize, ToSchema)]
-#[serde(deny_unknown_fields)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct DeductionBody {
     amount: Amount,
+    /// Whose share it comes off. Without it, it comes off every share in proportion.
+    #[schema(value_type = Option<String>)]
+    merchant_id: Option<MerchantId>,
 }
 
 /// Where a refund goes that cannot go back the way it came, as for a virtual account.
@@ -171,6 +194,8 @@ impl RegisterBody {
                 amount: TaxSplit { total: item.amount.0, tax_free: tax_free.unwrap_or(0) },
                 quantity: item.quantity.map_or(1, |quantity| quantity.0),
                 name: item.name.map(|name| name.0),
+                merchant: item.merchant_id,
+                points: item.point_amount.map_or(0, |points| points.0),
             })
         };
         let lines = self.items.into_iter().enumerate().map(line).collect::<Result<_, Refusal>>()?;
@@ -181,6 +206,10 @@ impl RegisterBody {
 }
 
 impl CancelBody {
+    pub fn is_preview(&self) -> bool {
+        self.preview == Some(true)
+    }
+
     /// `key` is the `Idempotency-Key` header.
     pub fn into_request(
         mut self,
@@ -189,6 +218,12 @@ impl CancelBody {
     ) -> Result<CancelRequest, Refusal> {
         Ok(CancelRequest {
             target: self.take_target(key)?,
+            deducted_from: self
+                .deduction
+                .filter(|it| it.amount.0 > 0)
+                .and_then(|it| it.merchant_id),
+            expected_amount: self.expected_amount.map(|amount| amount.0),
+            idempotency_key: idempotency_key(key).ok(),
             reason: self.reason.0,
             requester: self.requester,
             promotion: self.promotion_discount_retain_option,
@@ -203,22 +238,34 @@ impl CancelBody {
     fn take_target(&mut self, key: Option<&[u8]>) -> Result<Target, Refusal> {
         let deduction = self.deduction.as_ref().map_or(0, |deduction| deduction.amount.0);
         let keep_deductions = self.keep_deductions == Some(true);
-        let target = match (self.payment_item_ids.take(), self.all, self.items.take(), self.amount)
-        {
-            (Some(ids), None, None, None) => Target::Lines { ids: whole_lines(ids)?, deduction },
-            (None, Some(true), None, None) if deduction == 0 && !keep_deductions => Target::All,
-            (None, Some(true), None, None) => Target::AllBut { deduction, keep_deductions },
-            (_, Some(false), ..) => return Err(Refusal::invalid("all", "must be true, or absent")),
-            (None, None, Some(items), None) => {
-                Target::Units { units: units(items)?, key: idempotency_key(key)?, deduction }
+        let forms = (
+            self.payment_item_ids.take(),
+            self.remaining_of.take(),
+            self.all,
+            self.items.take(),
+            self.amount,
+        );
+        let target = match forms {
+            (Some(ids), None, None, None, None) => {
+                Target::Lines { ids: whole_lines("paymentItemIds", ids)?, deduction }
             }
-            (None, None, None, Some(amount)) => Target::Amount {
-                tax_free: tax_free_share("taxFreeAmount", self.tax_free_amount, amount)?,
-                key: idempotency_key(key)?,
-                amount: amount.0,
-            },
+            (None, Some(ids), None, None, None) => {
+                Target::Remaining { ids: whole_lines("remainingOf", ids)?, deduction }
+            }
+            (None, None, Some(true), None, None) if deduction == 0 && !keep_deductions => {
+                Target::All
+            }
+            (None, None, Some(true), None, None) => Target::AllBut { deduction, keep_deductions },
+            (_, _, Some(false), ..) => {
+                return Err(Refusal::invalid("all", "must be true, or absent"));
+            }
+            (None, None, None, Some(items), None) => {
+                Target::Units { units: units(items)?, key: self.required_key(key)?, deduction }
+            }
+            (None, None, None, None, Some(amount)) => self.amount_target(amount, key)?,
             _ => {
-                let problem = "must hold exactly one of paymentItemIds, all, items and amount";
+                let problem =
+                    "must hold exactly one of paymentItemIds, remainingOf, all, items and amount";
                 return Err(Refusal::invalid("body", problem));
             }
         };
@@ -226,7 +273,13 @@ impl CancelBody {
         for (field, is_misplaced, goes_with) in [
             ("taxFreeAmount", self.tax_free_amount.is_some() && !by_amount, "amount"),
             ("vatAmount", self.vat_amount.is_some() && !by_amount, "amount"),
-            ("deduction", self.deduction.is_some() && by_amount, "paymentItemIds, items or all"),
+            ("paymentItemId", self.payment_item_id.is_some() && !by_amount, "amount"),
+            ("merchantId", self.merchant_id.is_some() && !by_amount, "amount"),
+            (
+                "deduction",
+                self.deduction.is_some() && by_amount,
+                "paymentItemIds, remainingOf, items or all",
+            ),
             ("keepDeductions", self.keep_deductions.is_some() && !is_all, "all"),
         ] {
             if is_misplaced {
@@ -234,6 +287,29 @@ impl CancelBody {
             }
         }
         Ok(target)
+    }
+
+    fn amount_target(&self, amount: Amount, key: Option<&[u8]>) -> Result<Target, Refusal> {
+        let tax_free = tax_free_share("taxFreeAmount", self.tax_free_amount, amount)?;
+        let (key, amount) = (self.required_key(key)?, amount.0);
+        let bearer = match (&self.payment_item_id, &self.merchant_id) {
+            (None, None) => return Ok(Target::Amount { key, amount, tax_free }),
+            (Some(item), None) => Bearer::Line(item.0.clone()),
+            (None, Some(merchant)) => Bearer::Merchant(merchant.clone()),
+            (Some(_), Some(_)) => {
+                let problem = "cannot go with paymentItemId, whose own merchant bears the amount";
+                return Err(Refusal::invalid("merchantId", problem));
+            }
+        };
+        Ok(Target::AmountOf { key, amount, tax_free, bearer })
+    }
+
+    /// A preview without a key gets the empty one, which no stored request has.
+    fn required_key(&self, header: Option<&[u8]>) -> Result<String, Refusal> {
+        idempotency_key(header).or_else(|refusal| match refusal.code {
+            RefusalCode::IdempotencyKeyRequired if self.is_preview() => Ok(String::new()),
+            _ => Err(refusal),
+        })
     }
 }
 
@@ -260,9 +336,9 @@ fn require_some_lines(field: &str, count: usize) -> Result<(), Refusal> {
     (1..=MAX_LINES).contains(&count).then_some(()).ok_or_else(problem)
 }
 
-fn whole_lines(ids: Vec<Item>) -> Result<BTreeSet<ItemId>, Refusal> {
+fn whole_lines(field: &str, ids: Vec<Item>) -> Result<BTreeSet<ItemId>, Refusal> {
     let ids: BTreeSet<_> = ids.into_iter().map(|id| id.0).collect();
-    require_some_lines("paymentItemIds", ids.len()).map(|()| ids)
+    require_some_lines(field, ids.len()).map(|()| ids)
 }
 
 /// An item that is named twice could mean the sum or a repeat.
@@ -290,14 +366,15 @@ fn doubt_ids(ids: Vec<String>) -> Result<BTreeSet<String>, Refusal> {
 }
 
 /// The header's standard form is quoted and most clients send it bare, so both are one key.
-fn idempotency_key(header: Option<&[u8]>) -> Result<String, Refusal> {
+pub(super) fn idempotency_key(header: Option<&[u8]>) -> Result<String, Refusal> {
     let invalid = || {
         Refusal::invalid("Idempotency-Key", format!("must be 1 to {MAX_KEY_BYTES} bytes of UTF-8"))
     };
     let sent = str::from_utf8(header.unwrap_or_default()).map_err(|_| invalid())?.trim();
     let key = sent.strip_prefix('"').and_then(|rest| rest.strip_suffix('"')).unwrap_or(sent).trim();
     if key.is_empty() {
-        let detail = "Idempotency-Key: a refund of units or of an amount needs this header";
+        let detail =
+            "Idempotency-Key: this request could rightly be made twice, so it needs this header";
         return Err(RefusalCode::IdempotencyKeyRequired.because(detail));
     }
     (key.len() <= MAX_KEY_BYTES).then(|| key.to_owned()).ok_or_else(invalid)

@@ -1,10 +1,14 @@
 //! The masked views that responses, events and mail are built from. None of them can reach a
 //! refund account, a billing key or a customer's contacts.
 
+mod cancel;
+mod item_id;
 mod operations;
 mod payment;
 mod subscription;
 
+pub use cancel::*;
+pub use item_id::*;
 pub use operations::*;
 pub use payment::*;
 use serde::{Deserialize, Serialize};

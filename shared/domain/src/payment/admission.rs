@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::{
-    Cancel, CancelRequest, CancelState, FailureCode, Payment, Payout, Target, Terms,
+    Cancel, CancelRequest, CancelState, Failure, FailureCode, Payment, Payout, Target, Terms,
     pricing::{Kept, Price},
     repeats::Repeat,
     request::Identity,
@@ -13,7 +13,7 @@ use crate::{
     codes,
     gateway::{RefundAccount, Requester},
     history::{Author, History},
-    ids::CancelId,
+    ids::{CancelId, MerchantId},
     money::TaxSplit,
     policy::{Context, Policy},
     refusal::{Refusal, RefusalCode},
@@ -35,10 +35,46 @@ pub enum LimitRoom {
     Full,
 }
 
+/// What a request comes to. A preview shows this, and admission stores it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Assessment {
+    /// I2: it repeats this earlier request.
+    Duplicate(CancelId),
+    /// Its record, as it would be accepted.
+    New {
+        cancel: Box<Cancel>,
+        /// `POSSIBLE_DUPLICATE`, if it has doubts that it does not acknowledge.
+        doubted: Option<Refusal>,
+    },
+}
+
 impl Payment {
     /// The id that the request has, or would get.
     pub fn request_id(&self, request: &CancelRequest) -> Result<CancelId, Refusal> {
-        Ok(request.target.identify(self.key(), self.require_paid()?)?.id)
+        self.require_paid()?;
+        Ok(self.identify(&request.target)?.id)
+    }
+
+    /// Every check but the daily limit's, and the request's amount, shares and points.
+    pub fn assess(
+        &self,
+        request: &CancelRequest,
+        context: &Context,
+    ) -> Result<Assessment, Refusal> {
+        let request = &with_checked_account(request, context.policy)?;
+        self.require_paid()?;
+        let (identity, now) = (self.identify(&request.target)?, context.now);
+        if let Some(earlier) = self.cancel(&identity.id)
+            && self.classify_repeat(earlier, &identity, request, now)? == Repeat::Replay
+        {
+            return Ok(Assessment::Duplicate(identity.id));
+        }
+        let price = self.price_request(request)?;
+        self.require_possible(request, &price)?;
+        let mut cancel = Box::new(self.accepted(identity, request, price, context));
+        self.require_room_for(&cancel)?;
+        let doubted = self.acknowledge(&mut cancel, &request.acknowledge, now).err();
+        Ok(Assessment::New { cancel, doubted })
     }
 
     pub fn admit_request(
@@ -47,27 +83,44 @@ impl Payment {
         room: LimitRoom,
         context: &Context,
     ) -> Result<Admission, Refusal> {
-        let account = request.account.as_ref().map(|it| checked(it, context.policy)).transpose()?;
-        let request = &CancelRequest { account, ..request.clone() };
-        let identity = request.target.identify(self.key(), self.require_paid()?)?;
-        let (id, now) = (identity.id.clone(), context.now);
-        if let Some(earlier) = self.cancel(&id)
-            && self.classify_repeat(earlier, &identity, request, now)? == Repeat::Replay
-        {
-            return Ok(Admission { id, is_duplicate: true });
-        }
-        let price = self.price_request(&request.target)?;
-        self.require_possible(request, &price)?;
-        let mut cancel = self.accepted(identity, request, price, context);
-        self.require_room_for(&cancel)?;
-        self.acknowledge(&mut cancel, &request.acknowledge, now)?;
+        let without_room = (room == LimitRoom::Full).then(|| self.merchant());
+        self.record_request(request, without_room.as_ref(), context)
+    }
 
+    /// Records the request as failed, since the store has no room in this merchant's daily limit.
+    pub fn admit_over_limit(
+        &mut self,
+        request: &CancelRequest,
+        merchant: &MerchantId,
+        context: &Context,
+    ) -> Result<Admission, Refusal> {
+        self.record_request(request, Some(merchant), context)
+    }
+
+    pub fn limit_failure(&self, cancel: &Cancel, merchant: &MerchantId) -> Failure {
+        let share = self.allocations(cancel).into_iter().find(|it| it.merchant == *merchant);
+        let amount = self.money(share.map_or(cancel.amount, |share| share.amount));
+        let message = format!("{amount} does not fit in merchant {merchant}'s daily limit");
+        FailureCode::RiskLimitExceeded.because(message)
+    }
+
+    fn record_request(
+        &mut self,
+        request: &CancelRequest,
+        without_room: Option<&MerchantId>,
+        context: &Context,
+    ) -> Result<Admission, Refusal> {
+        let request = &with_checked_account(request, context.policy)?;
+        let mut cancel = match self.assess(request, context)? {
+            Assessment::Duplicate(id) => return Ok(Admission { id, is_duplicate: true }),
+            Assessment::New { doubted: Some(refusal), .. } => return Err(refusal),
+            Assessment::New { cancel, doubted: None } => *cancel,
+        };
+        let (id, now) = (cancel.id.clone(), context.now);
         if cancel.amount.total == 0 {
             cancel.complete(now);
-        } else if room == LimitRoom::Full {
-            let (amount, merchant) = (self.money(cancel.amount), self.merchant());
-            let message = format!("{amount} does not fit in merchant {merchant}'s daily limit");
-            cancel.fail(FailureCode::RiskLimitExceeded.because(message), now);
+        } else if let Some(merchant) = without_room {
+            cancel.fail(self.limit_failure(&cancel, merchant), now);
         } else {
             self.accounts.extend(request.account.clone().map(|account| (id.clone(), account)));
             self.refund_emails
@@ -84,21 +137,20 @@ impl Payment {
             requester: Some(Requester::Admin),
             ..CancelRequest::new(Target::All, "청구 대상이 아닌 결제 자동 환불".to_owned(), author)
         };
-        let Ok(identity) = request.target.identify(self.key(), self.paid_total()) else { return };
+        let Ok(identity) = self.identify(&request.target) else { return };
         self.head.not_owed = true;
         self.head.history.record(context.now, "NOT_OWED");
-        let nothing = Kept { deduction: 0, earlier_deductions: false };
         if !self.cancel(&identity.id).is_some_and(Cancel::holds)
-            && let Ok(price) = self.price_rest(self.cancellable(), nothing)
+            && let Ok(price) = self.price_rest(self.cancellable(), Kept::default(), Cancel::holds)
         {
             self.put_cancel(self.accepted(identity, &request, price, context));
         }
     }
 
-    fn require_paid(&self) -> Result<TaxSplit, Refusal> {
+    fn require_paid(&self) -> Result<(), Refusal> {
         let key = self.key();
         match self.paid() {
-            Some(ledger) => Ok(ledger.total),
+            Some(_) => Ok(()),
             None if let Some(status) = &self.head.unknown_status => {
                 Err(RefusalCode::PaymentNotPaid
                     .because(format!("payment {key} has the unknown status {status} at PortOne")))
@@ -120,6 +172,12 @@ impl Payment {
                 format!("all: payment {} was not owed, so nothing can be kept", self.key());
             return Err(RefusalCode::ItemAlreadyCancelled.because(detail));
         }
+        if let Some(total) = request.expected_amount.filter(|it| *it != price.amount.total) {
+            let (amount, expected) =
+                (self.money(price.amount), self.money(TaxSplit { total, tax_free: 0 }));
+            let detail = format!("expectedAmount: this would refund {amount}, not {expected}");
+            return Err(RefusalCode::AmountChanged.because(detail));
+        }
         Ok(())
     }
 
@@ -138,7 +196,9 @@ impl Payment {
             currency: self.price().1,
             counted_on: (!is_outside_limit).then(|| day_of(context.now, &context.policy.zone)),
             all: request.target.is_all(),
+            borne_by: request.target.borne_by().cloned(),
             deduction: request.target.deduction(),
+            deducted_from: request.deducted_from.clone(),
             keeps_deductions: request.target.keeps_deductions(),
             returned_deduction,
             vat: request.vat,
@@ -158,10 +218,12 @@ impl Payment {
                     id: identity.id,
                     gate: identity.gate,
                     request_hash: identity.hash,
+                    idempotency_key: None,
                     sequence: self.request_count(),
                     terms,
                     amount,
                     claims,
+                    seller_shares: Vec::new(),
                     acknowledged: BTreeSet::new(),
                     state,
                     withdrawal,
@@ -172,6 +234,9 @@ impl Payment {
                 (cancel, "ACCEPTED")
             }
         };
+        let key = request.target.key().or(request.idempotency_key.as_deref());
+        cancel.idempotency_key = key.map(str::to_owned).or(cancel.idempotency_key);
+        cancel.seller_shares = self.earlier(Cancel::holds).share_out(&cancel);
         cancel.history.record(context.now, event).by(&request.author);
         cancel
     }
@@ -182,6 +247,14 @@ impl Payment {
             None => self.cancels.push(cancel),
         }
     }
+}
+
+fn with_checked_account(
+    request: &CancelRequest,
+    policy: &Policy,
+) -> Result<CancelRequest, Refusal> {
+    let account = request.account.as_ref().map(|it| checked(it, policy)).transpose()?;
+    Ok(CancelRequest { account, ..request.clone() })
 }
 
 /// The account with its bank spelt as PortOne spells it.

@@ -1,16 +1,17 @@
 //! One cancel request and its states.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{CancelAttempt, Payout, Withdrawal};
+use super::{CancelAttempt, Claim, Payout, Withdrawal};
 use crate::{
     gateway::{Cancellation, CancellationStatus, GatewayError, PromotionOption, Requester},
     history::History,
     ids::{CancelId, CancellationId, MerchantId},
+    journal::Share,
     money::{Currency, TaxSplit},
     refusal::Doubt,
 };
@@ -21,11 +22,15 @@ pub struct Cancel {
     /// Its row's key within the payment, made of its content or of the caller's key.
     pub gate: String,
     pub request_hash: String,
+    /// As the caller sent it, also with a form that its content identifies.
+    pub idempotency_key: Option<String>,
     /// Its place in the order of the payment's requests.
     pub sequence: usize,
     pub terms: Terms,
     pub amount: TaxSplit,
     pub claims: Vec<Claim>,
+    /// By id. The payment's own merchant bears the rest of `amount`.
+    pub seller_shares: Vec<Share>,
     /// The ids of the doubts that its caller has acknowledged.
     pub acknowledged: BTreeSet<String>,
     pub state: CancelState,
@@ -46,7 +51,11 @@ pub struct Terms {
     pub counted_on: Option<Date>,
     /// It takes whatever is left when its turn comes.
     pub all: bool,
+    /// The merchant that a refund by amount names.
+    pub borne_by: Option<MerchantId>,
     pub deduction: i64,
+    /// The merchant whose share alone the deduction comes off.
+    pub deducted_from: Option<MerchantId>,
     /// An `all` that leaves earlier deductions with the shop.
     pub keeps_deductions: bool,
     /// The part of an `all` that earlier refunds had kept back.
@@ -58,16 +67,6 @@ pub struct Terms {
     pub reason: String,
     pub requester: Option<Requester>,
     pub promotion: Option<PromotionOption>,
-}
-
-/// Units of one line.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Claim {
-    /// An index into the registration's lines.
-    pub line: usize,
-    pub quantity: i64,
-    /// Before any deduction.
-    pub value: TaxSplit,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -163,6 +162,11 @@ impl Cancel {
         })
     }
 
+    /// The shop's points that go back once it has completed.
+    pub fn points(&self) -> i64 {
+        self.claims.iter().map(|claim| claim.points).sum()
+    }
+
     pub fn failure(&self) -> Option<&Failure> {
         match &self.state {
             CancelState::Failed { failure, .. } => Some(failure),
@@ -191,7 +195,22 @@ impl Cancel {
         with(CancellationStatus::Succeeded).or_else(|| with(CancellationStatus::Requested))
     }
 
-    /// I3: the counters are the sum of this over all requests.
+    /// I3: the counters are the sum of these over all requests. There is one for each positive share.
+    pub fn limit_uses(&self) -> Vec<LimitUse<'_>> {
+        let Terms { merchant: own, currency, counted_on, .. } = &self.terms;
+        let Some(day) = counted_on.filter(|_| self.failure().is_none()) else { return Vec::new() };
+        let sellers = self.seller_shares.iter().map(|it| (&it.merchant, it.amount.total));
+        let mut shares: BTreeMap<_, _> = sellers.collect();
+        let rest = self.amount.total - shares.values().sum::<i64>();
+        *shares.entry(own).or_default() += rest;
+        shares.retain(|_, amount| *amount > 0);
+        shares
+            .into_iter()
+            .map(|(merchant, amount)| LimitUse { merchant, currency, day, amount })
+            .collect()
+    }
+
+    /// What the request would use if its payment had one merchant.
     pub fn limit_use(&self) -> Option<LimitUse<'_>> {
         let Terms { merchant, currency, counted_on, .. } = &self.terms;
         let day = counted_on.filter(|_| self.failure().is_none())?;

@@ -190,7 +190,7 @@ impl Payment {
         let by_items = self.cancels.iter().filter(|it| it.has_given_back() && !it.terms.all);
         let overdrawing = by_items.filter(move |cancel| {
             cancel.claims.iter().for_each(|claim| left[claim.line] -= claim.quantity);
-            cancel.claims.iter().any(|claim| left[claim.line] < 0)
+            cancel.claims.iter().any(|claim| claim.quantity > 0 && left[claim.line] < 0)
         });
         let what =
             "is for units that another request has refunded too, by a send that landed very late";

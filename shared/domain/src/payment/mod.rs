@@ -7,9 +7,12 @@ mod admission;
 mod cancel;
 mod cancel_attempt;
 mod caps;
+mod claims;
 mod concerns;
 mod disputes;
 mod doubts;
+mod free_order;
+mod movements;
 mod ownership;
 mod payout;
 mod pricing;
@@ -19,25 +22,28 @@ mod registration;
 mod repeats;
 mod request;
 mod review;
+mod shares;
 mod sync;
 mod withdrawal;
 
 use std::collections::BTreeMap;
 
-pub use admission::{Admission, LimitRoom};
+pub use admission::{Admission, Assessment, LimitRoom};
 pub use cancel::{
-    Cancel, CancelState, CancelStatus, Claim, Failure, FailureCode, LimitUse, PendingReason, Terms,
+    Cancel, CancelState, CancelStatus, Failure, FailureCode, LimitUse, PendingReason, Terms,
 };
 pub use cancel_attempt::CancelAttempt;
 pub use caps::{Archive, MAX_CANCELS};
+pub use claims::Claim;
 use jiff::{SignedDuration, Timestamp};
 pub use payout::{AccountHint, Payout};
 pub use promotion::Promotion;
 pub use queue::CancelSend;
-pub use registration::{Line, MAX_LINES, MAX_QUANTITY, Registration};
-pub use request::{CancelRequest, Target, request_hash};
+pub use registration::{Line, MAX_LINES, MAX_MERCHANTS, MAX_QUANTITY, Registration};
+pub use request::{Bearer, CancelRequest, Target, keyed_gate, request_hash};
 pub use review::Resolution;
 use serde::{Deserialize, Serialize};
+pub use shares::MerchantBalance;
 pub use sync::{Lookup, Progress, WebhookEvent};
 use utoipa::ToSchema;
 pub use withdrawal::{Settlement, Withdrawal};
@@ -47,6 +53,7 @@ use crate::{
     gateway::{BooksStatus, Cancellation, CancellationStatus, Dispute, RefundAccount},
     history::History,
     ids::{CancelId, CancellationId, MerchantId, PaymentKey, SubscriptionId},
+    journal::Share,
     money::{Currency, Money, TaxSplit},
     policy::Due,
     refusal::Refusal,
@@ -83,6 +90,8 @@ pub struct Head {
     pub unattributed: Vec<Cancellation>,
     /// PortOne's status, while it is one that this release does not know.
     pub unknown_status: Option<String>,
+    /// Its lines came when all of it had gone back, so their merchants never had any of it.
+    pub registered_after_full_refund: bool,
     pub archive: Archive,
     pub history: History,
 }
@@ -103,6 +112,25 @@ pub struct Ledger {
     pub promotion: Option<Promotion>,
     /// Cancellations that stand, but whose bank transfer did not arrive.
     pub undelivered: Vec<CancellationId>,
+    /// A free order, of which PortOne has no books.
+    pub is_free: bool,
+}
+
+impl Ledger {
+    fn new(standing: LedgerStatus, since: Timestamp, total: TaxSplit, currency: Currency) -> Self {
+        Self {
+            standing,
+            since,
+            currency,
+            total,
+            cancelled: TaxSplit::ZERO,
+            disputes: Vec::new(),
+            processor: None,
+            promotion: None,
+            undelivered: Vec::new(),
+            is_free: false,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -136,6 +164,8 @@ pub struct External {
     pub cancellation: Cancellation,
     /// It carries the token of this request, which another cancellation had completed already.
     pub surplus_of: Option<CancelId>,
+    /// Empty, unless it emptied the payment. The payment's own merchant bears the rest.
+    pub seller_shares: Vec<Share>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -160,6 +190,7 @@ impl Payment {
             has_unrecorded_cancellations: false,
             unattributed: Vec::new(),
             unknown_status: None,
+            registered_after_full_refund: false,
             archive: Archive::default(),
             history,
         })
@@ -200,6 +231,7 @@ impl Payment {
         match (ledger.standing, self.refunded().total) {
             (LedgerStatus::Waiting, _) => PaymentStatus::AwaitingPayment,
             (LedgerStatus::Failed, _) => PaymentStatus::Failed,
+            (LedgerStatus::Paid, _) if ledger.is_free => self.status_of_free_order(),
             (LedgerStatus::Paid, 0) => PaymentStatus::Paid,
             (LedgerStatus::Paid, part) if part < ledger.total.total => {
                 PaymentStatus::PartialCancelled

@@ -87,6 +87,9 @@ impl Payment {
             self.head.history.record(now, "REFUNDED").detail(&cancel.id);
         }
         cancel.follow_cancellation(now);
+        if is_made {
+            self.settle_shares(index);
+        }
         if is_made && is_bank_transfer {
             self.poll_for(BANK_TRANSFER_TIME, now);
         }
@@ -112,8 +115,13 @@ impl Payment {
             Some(known) if !is_news(&known.cancellation) => return false,
             Some(known) => known.cancellation = seen.clone(),
             None if seen.status == CancellationStatus::Failed => return false,
-            None => self.externals.push(External { cancellation: seen.clone(), surplus_of }),
+            None => self.externals.push(External {
+                cancellation: seen.clone(),
+                surplus_of,
+                seller_shares: Vec::new(),
+            }),
         }
+        self.share_out_last_external();
         let event = match seen.status {
             CancellationStatus::Requested => "EXTERNAL_CANCELLATION_REQUESTED",
             CancellationStatus::Failed => "EXTERNAL_CANCELLATION_FAILED",

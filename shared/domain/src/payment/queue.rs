@@ -6,11 +6,12 @@ use jiff::Timestamp;
 use super::{
     Cancel, CancelAttempt, CancelState, Failure, FailureCode, Payment, PendingReason,
     pricing::{Kept, Price},
+    shares::Deduction,
 };
 use crate::{
     attempt::{Attempt, LANDING_TIME, SendId, next_poll},
     gateway::{CancelOrder, Cancellation, ErrorKind, GatewayError, GatewayResult},
-    ids::{CancelId, ItemId},
+    ids::CancelId,
     money::TaxSplit,
     refusal::Refusal,
     text::{one_line, truncate},
@@ -38,7 +39,8 @@ impl Payment {
             return self.begin_resend(now);
         }
         let mut send = None;
-        for _ in 0..MAX_DROPPED_AT_ONCE {
+        // With sellers, one request alone can move a counter for each of them.
+        for _ in 0..if self.has_sellers() { 1 } else { MAX_DROPPED_AT_ONCE } {
             let Some(index) = self.next_in_queue() else { break };
             send = self.freeze(index, now);
             if send.is_some() {
@@ -117,13 +119,6 @@ impl Payment {
         self.open_cancels().find(|cancel| cancel.state != CancelState::Queued)
     }
 
-    pub fn claimed_items<'a>(
-        &'a self,
-        cancel: &'a Cancel,
-    ) -> impl Iterator<Item = (&'a ItemId, i64)> {
-        cancel.claims.iter().map(|claim| (&self.lines()[claim.line].id, claim.quantity))
-    }
-
     pub(super) fn queue_due_at(&self, now: Timestamp) -> Option<Timestamp> {
         let due_at = |cancel: &Cancel| match (cancel.open_attempt(), cancel.pending_reason(now)) {
             (Some(attempt), _) => attempt.sent.next_check_at(now),
@@ -149,6 +144,8 @@ impl Payment {
         let Price { amount, returned_deduction, .. } =
             checked.map_err(|failure| cancel.fail(failure, now)).ok()?;
         (cancel.amount, cancel.terms.returned_deduction) = (amount, returned_deduction);
+        self.settle_shares(index);
+        let cancel = &mut self.cancels[index];
         if amount == TaxSplit::ZERO {
             cancel.complete(now);
             return None;
@@ -179,15 +176,21 @@ impl Payment {
         let too_much = |no| failure(FailureCode::AmountExceedsBalance, no);
         let (terms, left) = (&cancel.terms, self.balance().set_aside(self.settled_elsewhere()));
         if terms.all {
-            let kept =
-                Kept { deduction: terms.deduction, earlier_deductions: terms.keeps_deductions };
-            let left = left.saturating_sub(self.reserved() - cancel.amount);
-            return self.price_rest(left, kept).map_err(too_much);
+            let deduction =
+                Deduction { amount: terms.deduction, from: terms.deducted_from.as_ref() };
+            let kept = Kept { deduction, earlier_deductions: terms.keeps_deductions };
+            let price = self.price_rest(left, kept, Cancel::has_given_back).map_err(too_much)?;
+            // Requests behind it keep what they hold, which as a rule is money that it leaves.
+            let amount =
+                price.amount.min_of_parts(left.saturating_sub(self.reserved() - cancel.amount));
+            let returned_deduction = price.returned_deduction.min(amount.total);
+            return Ok(Price { amount, returned_deduction, ..price });
         }
         self.require_units_free(&cancel.claims, Cancel::has_given_back)
             .map_err(|no| failure(FailureCode::ItemAlreadyCancelled, no))?;
         self.require_no_doubt(cancel).map_err(|no| failure(FailureCode::PossibleDuplicate, no))?;
         self.require_fit(cancel.amount, left).map_err(too_much)?;
+        self.require_bearers_have(cancel, Cancel::has_given_back).map_err(too_much)?;
         Ok(Price { claims: Vec::new(), amount: cancel.amount, returned_deduction: 0 })
     }
 

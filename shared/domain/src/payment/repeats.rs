@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use super::{Cancel, CancelRequest, CancelState, FailureCode, Payment, request::Identity};
 use crate::{
     attempt::COOL_DOWN,
+    ids::MerchantId,
     refusal::{Refusal, RefusalCode},
 };
 
@@ -72,6 +73,9 @@ impl Payment {
         let way_out = if terms.all { "; what it has kept goes back by amount" } else { "" };
         let (field, made_with) = if terms.deduction != request.target.deduction() {
             ("deduction", format!("a deduction of {}", terms.deduction))
+        } else if terms.deducted_from != request.deducted_from && self.has_sellers() {
+            let from = terms.deducted_from.as_ref().map_or("every share", MerchantId::as_str);
+            ("deduction.merchantId", format!("its deduction off {from}"))
         } else if terms.keeps_deductions != request.target.keeps_deductions() {
             ("keepDeductions", terms.keeps_deductions.to_string())
         } else if request.vat.is_some() && request.vat != terms.vat {

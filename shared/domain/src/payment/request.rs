@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::Payment;
 use crate::{
     gateway::{PromotionOption, RefundAccount, Requester},
     history::Author,
-    ids::{CancelId, ItemId, PaymentKey},
+    ids::{CancelId, ItemId, MerchantId, PaymentKey},
     money::TaxSplit,
     refusal::Refusal,
     text::{derived_id, sha256_hex},
@@ -14,6 +15,12 @@ use crate::{
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct CancelRequest {
     pub target: Target,
+    /// The merchant whose share alone the target's deduction comes off.
+    pub deducted_from: Option<MerchantId>,
+    /// A new request that would refund another amount is refused.
+    pub expected_amount: Option<i64>,
+    /// A key that came with a target that needs none. It is only passed on, in events.
+    pub idempotency_key: Option<String>,
     pub reason: String,
     pub requester: Option<Requester>,
     pub promotion: Option<PromotionOption>,
@@ -29,6 +36,9 @@ impl CancelRequest {
     pub fn new(target: Target, reason: String, author: Author) -> Self {
         Self {
             target,
+            deducted_from: None,
+            expected_amount: None,
+            idempotency_key: None,
             reason,
             requester: None,
             promotion: None,
@@ -47,7 +57,7 @@ impl CancelRequest {
     }
 }
 
-/// Whole lines and "all" can be refunded only once, so their content identifies them. Units and
+/// Whole lines and what is left can be refunded only once, so their content identifies them. Units and
 /// amounts can rightly be refunded twice, so the caller's key does.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Target {
@@ -71,12 +81,38 @@ pub enum Target {
         amount: i64,
         tax_free: Option<i64>,
     },
+    /// An amount that one line or one merchant bears.
+    AmountOf {
+        key: String,
+        amount: i64,
+        tax_free: Option<i64>,
+        bearer: Bearer,
+    },
+    /// What is left of these lines.
+    Remaining {
+        ids: BTreeSet<ItemId>,
+        deduction: i64,
+    },
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Bearer {
+    Line(ItemId),
+    Merchant(MerchantId),
 }
 
 /// The hash of a request for whole lines: SHA-256 of the payment key and the sorted ids.
 pub fn request_hash(payment: &PaymentKey, ids: &BTreeSet<ItemId>) -> String {
-    let ids: Vec<_> = ids.iter().map(ItemId::as_str).collect();
-    sha256_hex(&format!("{payment}{}", ids.join(",")))
+    sha256_hex(&format!("{payment}{}", listed(ids)))
+}
+
+fn listed(ids: &BTreeSet<ItemId>) -> String {
+    ids.iter().map(ItemId::as_str).collect::<Vec<_>>().join(",")
+}
+
+/// The gate of a request that its `Idempotency-Key` identifies.
+pub fn keyed_gate(key: &str) -> String {
+    format!("KEY#{}", sha256_hex(key))
 }
 
 pub(super) struct Identity {
@@ -86,37 +122,88 @@ pub(super) struct Identity {
     pub hash: String,
 }
 
-impl Target {
-    pub(super) fn identify(
-        &self,
-        payment: &PaymentKey,
-        paid: TaxSplit,
-    ) -> Result<Identity, Refusal> {
-        // The other forms use characters that no item id holds, so no two forms share a hash.
+impl Payment {
+    pub(super) fn identify(&self, target: &Target) -> Result<Identity, Refusal> {
+        let payment = self.key();
+        // The other forms use characters that no id holds, so no two forms share a hash.
         let hash_of = |content: String| sha256_hex(&format!("{payment}{content}"));
-        let (hash, key) = match self {
-            Self::Lines { ids, .. } => (request_hash(payment, ids), None),
-            Self::All | Self::AllBut { .. } => (hash_of("*".to_owned()), None),
-            Self::Units { key, units, .. } => {
+        let of_amount = |amount, tax_free, bearer| {
+            let TaxSplit { total, tax_free } = self.with_tax(amount, tax_free, bearer)?;
+            let bearer = match bearer {
+                Some(Bearer::Line(id)) => format!("@{id}"),
+                Some(Bearer::Merchant(id)) => format!("~{id}"),
+                None => String::new(),
+            };
+            Ok::<_, Refusal>(hash_of(format!("={total}/{tax_free}{bearer}")))
+        };
+        let hash = match target {
+            Target::Lines { ids, .. } => request_hash(payment, ids),
+            Target::All | Target::AllBut { .. } => hash_of("*".to_owned()),
+            Target::Remaining { ids, .. } => hash_of(format!("*{}", listed(ids))),
+            Target::Units { units, .. } => {
                 let units: Vec<_> =
                     units.iter().map(|(id, count)| format!("{id}*{count}")).collect();
-                (hash_of(units.join(",")), Some(key))
+                hash_of(units.join(","))
             }
-            Self::Amount { key, amount, tax_free } => {
-                let TaxSplit { total, tax_free } = with_tax(*amount, *tax_free, paid)?;
-                (hash_of(format!("={total}/{tax_free}")), Some(key))
+            Target::Amount { amount, tax_free, .. } => of_amount(*amount, *tax_free, None)?,
+            Target::AmountOf { amount, tax_free, bearer, .. } => {
+                of_amount(*amount, *tax_free, Some(bearer))?
             }
         };
-        let gate = key.map_or_else(|| hash.clone(), |key| format!("KEY#{}", sha256_hex(key)));
+        let gate = target.key().map_or_else(|| hash.clone(), keyed_gate);
         Ok(Identity { id: CancelId(derived_id("cr_", &[payment.as_str(), &gate])), gate, hash })
+    }
+
+    /// The tax-free share may be left out only where what bears the amount leaves one possibility.
+    pub(super) fn with_tax(
+        &self,
+        total: i64,
+        tax_free: Option<i64>,
+        bearer: Option<&Bearer>,
+    ) -> Result<TaxSplit, Refusal> {
+        let (paid, what) = match bearer {
+            Some(Bearer::Line(id)) => (self.lines()[self.find_line(id)?].amount, "the item"),
+            Some(Bearer::Merchant(id)) => (self.charged().get(id), "the merchant's part"),
+            None => (self.paid_total(), "the payment"),
+        };
+        let tax_free = match tax_free {
+            Some(tax_free) => tax_free,
+            None if paid.tax_free == 0 || total == 0 => 0,
+            None if paid.taxable() == 0 => total,
+            None => {
+                let problem = format!("is required, because {what} is partly tax-free");
+                return Err(Refusal::invalid("taxFreeAmount", problem));
+            }
+        };
+        Ok(TaxSplit { total, tax_free })
+    }
+}
+
+impl Target {
+    /// The `Idempotency-Key`, if that is what identifies it.
+    pub fn key(&self) -> Option<&str> {
+        match self {
+            Self::Units { key, .. } | Self::Amount { key, .. } | Self::AmountOf { key, .. } => {
+                Some(key)
+            }
+            Self::Lines { .. } | Self::All | Self::AllBut { .. } | Self::Remaining { .. } => None,
+        }
+    }
+
+    pub(super) fn borne_by(&self) -> Option<&MerchantId> {
+        match self {
+            Self::AmountOf { bearer: Bearer::Merchant(merchant), .. } => Some(merchant),
+            _ => None,
+        }
     }
 
     pub(super) fn deduction(&self) -> i64 {
         match self {
             Self::Lines { deduction, .. }
             | Self::Units { deduction, .. }
+            | Self::Remaining { deduction, .. }
             | Self::AllBut { deduction, .. } => *deduction,
-            Self::All | Self::Amount { .. } => 0,
+            Self::All | Self::Amount { .. } | Self::AmountOf { .. } => 0,
         }
     }
 
@@ -129,27 +216,15 @@ impl Target {
     }
 }
 
-/// The tax-free share may be left out only where the payment leaves one possibility.
-pub(super) fn with_tax(
-    total: i64,
-    tax_free: Option<i64>,
-    paid: TaxSplit,
-) -> Result<TaxSplit, Refusal> {
-    let tax_free = match tax_free {
-        Some(tax_free) => tax_free,
-        None if paid.tax_free == 0 || total == 0 => 0,
-        None if paid.taxable() == 0 => total,
-        None => {
-            let problem = "is required, because the payment is partly tax-free";
-            return Err(Refusal::invalid("taxFreeAmount", problem));
-        }
-    };
-    Ok(TaxSplit { total, tax_free })
-}
-
 #[cfg(test)]
 mod tests {
+    use jiff::Timestamp;
+
     use super::*;
+    use crate::{
+        money::Currency,
+        payment::{Ledger, LedgerStatus},
+    };
 
     fn hash(ids: &[&str]) -> String {
         request_hash(&"p_123".parse().unwrap(), &ids.iter().map(|id| id.parse().unwrap()).collect())
@@ -164,10 +239,14 @@ mod tests {
 
     #[test]
     fn an_implied_tax_free_share_is_the_same_content_as_a_stated_one() {
+        let (mut payment, total) =
+            (Payment::new("p".parse().unwrap()), TaxSplit::from_parts(0, 500));
+        payment.head.ledger =
+            Some(Ledger::new(LedgerStatus::Paid, Timestamp::UNIX_EPOCH, total, Currency::krw()));
         let hash = |tax_free| {
             let target = Target::Amount { key: "claim-1".to_owned(), amount: 100, tax_free };
-            target.identify(&"p".parse().unwrap(), TaxSplit::from_parts(0, 500)).unwrap().hash
+            payment.identify(&target).unwrap().hash
         };
-        assert_eq!(hash(None), hash(Some(100)));
+        assert_eq!([hash(None), hash(Some(100))], [(); 2].map(|()| sha256_hex("p=100/100")));
     }
 }

@@ -97,7 +97,10 @@ impl Lookup {
 
 impl Payment {
     pub fn sync(&mut self, lookup: &Lookup, context: &Context) -> Progress {
-        let Some(books) = &lookup.books else { return Progress::Done };
+        let Some(books) = &lookup.books else {
+            self.note_absence(context.now);
+            return Progress::Done;
+        };
         if let Some(refusal) = context.policy.refusal_if_foreign(books) {
             if refusal.code == RefusalCode::WrongChannel {
                 self.note_wrong_channel(books, context);
@@ -137,7 +140,7 @@ impl Payment {
         let standing = LedgerStatus::from(books.status);
         let is_news =
             self.head.ledger.as_ref().is_none_or(|known| match (known.standing, standing) {
-                (LedgerStatus::Paid, _) => false,
+                (LedgerStatus::Paid, _) => known.is_free && standing == LedgerStatus::Paid,
                 (_, LedgerStatus::Paid) | (LedgerStatus::Waiting, LedgerStatus::Failed) => true,
                 (known_standing, _) => {
                     known_standing != standing && books.status_changed_at > known.since
@@ -146,17 +149,9 @@ impl Payment {
         if !is_news {
             return;
         }
-        self.head.ledger = Some(Ledger {
-            standing,
-            since: books.paid_at.unwrap_or(books.status_changed_at),
-            currency: books.currency.clone(),
-            total: books.total,
-            cancelled: TaxSplit::ZERO,
-            disputes: Vec::new(),
-            processor: books.processor.clone(),
-            promotion: None,
-            undelivered: Vec::new(),
-        });
+        let since = books.paid_at.unwrap_or(books.status_changed_at);
+        let ledger = Ledger::new(standing, since, books.total, books.currency.clone());
+        self.head.ledger = Some(Ledger { processor: books.processor.clone(), ..ledger });
         let event = match standing {
             LedgerStatus::Waiting => "AWAITING_PAYMENT",
             LedgerStatus::Failed => "PAYMENT_FAILED",
@@ -190,6 +185,8 @@ impl Payment {
         now: Timestamp,
     ) -> Progress {
         let mut changes = 0;
+        // With sellers, one request alone can move a counter for each of them.
+        let per_request = if self.has_sellers() { MAX_CHANGES_AT_ONCE } else { 1 };
         self.head.has_unrecorded_cancellations = true;
         if let Some(ledger) = self.head.ledger.as_mut().filter(|it| it.promotion.is_none()) {
             ledger.follow_promotion(books);
@@ -197,9 +194,9 @@ impl Payment {
         // Ours first: an attempt that is traced is no candidate for the others.
         for seen in &books.cancellations {
             if let Owner::Attempt { cancel, attempt } = self.owner_of(seen) {
-                changes += usize::from(self.attribute(cancel, attempt, seen, now));
+                changes += per_request * usize::from(self.attribute(cancel, attempt, seen, now));
             }
-            if changes == MAX_CHANGES_AT_ONCE {
+            if changes >= MAX_CHANGES_AT_ONCE {
                 return Progress::Partial;
             }
         }
@@ -216,7 +213,7 @@ impl Payment {
                 Owner::Unclear | Owner::Attempt { .. } => {}
             }
             self.head.unattributed.truncate(MAX_UNATTRIBUTED);
-            if changes == MAX_CHANGES_AT_ONCE {
+            if changes >= MAX_CHANGES_AT_ONCE {
                 return Progress::Partial;
             }
         }
@@ -234,8 +231,8 @@ impl Payment {
                     cancel.end_fruitless_attempt(balance, looked_up_at, now);
                 }
             }
-            changes += usize::from(cancel.history.version() != before);
-            if changes == MAX_CHANGES_AT_ONCE {
+            changes += per_request * usize::from(cancel.history.version() != before);
+            if changes >= MAX_CHANGES_AT_ONCE {
                 return Progress::Partial;
             }
         }

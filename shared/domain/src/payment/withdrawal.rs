@@ -118,6 +118,9 @@ impl Payment {
             }
         }
         self.cancels[index].withdraw(settlement, remark, now);
+        if settlement == Settlement::Elsewhere {
+            self.share_out_again(index, Cancel::holds);
+        }
         self.forget_spent_accounts();
         Ok(())
     }
@@ -132,6 +135,7 @@ impl Payment {
         let mut without_it = self.clone();
         let cancel = without_it.cancels.remove(index);
         without_it.require_units_free(&cancel.claims, Cancel::holds)?;
-        without_it.require_fit(cancel.amount, without_it.cancellable())
+        without_it.require_fit(cancel.amount, without_it.cancellable())?;
+        without_it.require_bearers_have(&cancel, Cancel::holds)
     }
 }

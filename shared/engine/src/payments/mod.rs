@@ -3,6 +3,7 @@
 mod advance;
 mod archive;
 pub(crate) mod limits;
+mod preview;
 mod refund;
 mod registration;
 mod review;
@@ -11,6 +12,8 @@ mod views;
 mod withdraw;
 
 pub(crate) use advance::{advance, leave_to_sweeper};
+pub use preview::PreviewOutcome;
+pub(crate) use preview::preview;
 pub use refund::CancelOutcome;
 pub(crate) use refund::refund;
 pub(crate) use registration::register;

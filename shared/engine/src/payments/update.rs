@@ -1,6 +1,7 @@
 //! Changing a payment, with what a lookup has shown taken in first.
 
 use hanbeon_domain::{
+    ids::PaymentKey,
     payment::{Lookup, Payment, Progress},
     policy::Context,
     refusal::{Refusal, RefusalCode},
@@ -58,7 +59,6 @@ where
     }
 }
 
-/// A payment of another store is as good as unknown; one on the wrong channel is refused.
 pub(super) async fn look_up_unless_paid(
     invocation: Invocation<'_>,
     payment: &Payment,
@@ -66,10 +66,18 @@ pub(super) async fn look_up_unless_paid(
     if payment.paid().is_some() {
         return Ok(None);
     }
-    let lookup = gateway::look_up(invocation, payment.key()).await?;
+    look_up_on_our_channel(invocation, payment.key()).await.map(Some)
+}
+
+/// A payment of another store is as good as unknown; one on the wrong channel is refused.
+pub(super) async fn look_up_on_our_channel(
+    invocation: Invocation<'_>,
+    key: &PaymentKey,
+) -> Result<Lookup> {
+    let lookup = gateway::look_up(invocation, key).await?;
     match lookup.books.as_ref().and_then(|books| invocation.policy().refusal_if_foreign(books)) {
         Some(refusal) if refusal.code == RefusalCode::WrongChannel => Err(refusal.into()),
-        _ => Ok(Some(lookup)),
+        _ => Ok(lookup),
     }
 }
 

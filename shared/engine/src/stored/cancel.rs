@@ -5,18 +5,20 @@ use std::collections::BTreeSet;
 use hanbeon_domain::{
     gateway::{Cancellation, CancellationStatus, PromotionOption, Requester, Trigger},
     ids::{CancelId, CancellationId, MerchantId, PaymentKey},
-    money::Currency,
+    journal::Share,
+    money::{Currency, MAX_AMOUNT, TaxSplit},
     payment::{
-        AccountHint, Cancel, CancelAttempt, CancelState, Claim, Failure, FailureCode, Payout,
-        Terms, Withdrawal,
+        AccountHint, Cancel, CancelAttempt, CancelState, Claim, Failure, FailureCode,
+        MAX_MERCHANTS, Payout, Terms, Withdrawal, keyed_gate,
     },
     refusal::{Doubt, DoubtKind},
 };
 use jiff::{Timestamp, civil::Date};
+use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::{
-    Damage, Row, add_field,
+    Damage, Format, Row, add_field,
     keys::IndexGroup,
     require,
     values::{Amount, AttemptJson, GatewayErrorJson, HistoryJson, TaxSplitJson, Time},
@@ -25,14 +27,19 @@ use super::{
 /// `cr_` and 24 hex digits, from which each attempt's token is cut.
 const ID_LENGTH: usize = 27;
 
-stored_struct!(CancelRow for Cancel {
+stored_struct!(CancelJson for Cancel {
     "id" => id: CancelId,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     "gate" => gate: String,
     "requestHash" => request_hash: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "key" => idempotency_key: Option<String>,
     "sequence" => sequence: usize,
     "terms" => terms: TermsJson,
     "amount" => amount: TaxSplitJson,
     "claims" => claims: Vec<ClaimJson>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    "shares" => seller_shares: Vec<SellerShare>,
     "acknowledged" => acknowledged: BTreeSet<String>,
     "state" => state: StateJson,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -42,11 +49,71 @@ stored_struct!(CancelRow for Cancel {
     "history" => history: HistoryJson,
 });
 
+/// A gate is not spelt out where the other fields give it, which keeps the row of an ordinary
+/// refund within one write unit.
+#[derive(Serialize, Deserialize)]
+#[serde(transparent)]
+pub(crate) struct CancelRow(CancelJson);
+
+const GATE_OF_THE_KEY: &str = "KEY";
+
+impl Format for CancelRow {
+    type Value = Cancel;
+
+    fn from_value(cancel: &Cancel) -> Self {
+        let mut json = CancelJson::from_value(cancel);
+        if cancel.gate == cancel.request_hash {
+            json.gate.clear();
+        } else if cancel.idempotency_key.is_some() {
+            json.gate = GATE_OF_THE_KEY.to_owned();
+        }
+        Self(json)
+    }
+
+    fn into_value(self) -> Cancel {
+        let mut cancel = self.0.into_value();
+        match (cancel.gate.as_str(), &cancel.idempotency_key) {
+            ("", _) => cancel.gate = cancel.request_hash.clone(),
+            (GATE_OF_THE_KEY, Some(key)) => cancel.gate = keyed_gate(key),
+            _ => {}
+        }
+        cancel
+    }
+}
+
+/// Merchant, total and tax-free part. Unlike other amounts, a share can be negative.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct SellerShare(MerchantId, i64, i64);
+
+impl Format for SellerShare {
+    type Value = Share;
+
+    fn from_value(Share { merchant, amount }: &Share) -> Self {
+        Self(merchant.clone(), amount.total, amount.tax_free)
+    }
+
+    fn into_value(self) -> Share {
+        let Self(merchant, total, tax_free) = self;
+        Share { merchant, amount: TaxSplit { total, tax_free } }
+    }
+}
+
+pub(super) fn validate_shares(shares: &[Share]) -> Result<(), Damage> {
+    let mut parts = shares.iter().flat_map(|share| [share.amount.total, share.amount.tax_free]);
+    let is_possible = shares.len() <= MAX_MERCHANTS
+        && shares.is_sorted_by(|a, b| a.merchant < b.merchant)
+        && parts.all(|part| (-MAX_AMOUNT..=MAX_AMOUNT).contains(&part));
+    require(is_possible, "has impossible shares")
+}
+
 impl Row for CancelRow {
-    const SCHEMA: u32 = 2;
+    const SCHEMA: u32 = 3;
 
     /// Schema 1 kept nothing of a refund account, and had no options for `all`.
-    fn upgrade(_schema: u32, body: &mut Value) {
+    fn upgrade(schema: u32, body: &mut Value) {
+        if schema > 1 {
+            return;
+        }
         let unrecorded = json!({ "is": "UNRECORDED" });
         if let Some(terms) = body.get_mut("terms") {
             add_field(terms, "keepsDeductions", false);
@@ -62,6 +129,8 @@ impl Row for CancelRow {
 
     fn validate(cancel: &Cancel) -> Result<(), Damage> {
         require(cancel.id.as_str().len() == ID_LENGTH, "has an id that Hanbeon did not make")?;
+        require(cancel.gate != GATE_OF_THE_KEY, "has lost its key")?;
+        validate_shares(&cancel.seller_shares)?;
         let sends = || cancel.attempts.iter().map(|attempt| &attempt.sent);
         require(sends().all(|it| it.number > 0 && it.sends > 0), "has an attempt without a send")?;
         require(sends().is_sorted_by(|a, b| a.number < b.number), "has attempts out of order")?;
@@ -114,7 +183,11 @@ stored_struct!(TermsJson for Terms {
     "currency" => currency: Currency,
     "countedOn" => counted_on: Option<Date>,
     "all" => all: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "borneBy" => borne_by: Option<MerchantId>,
     "deduction" => deduction: Amount,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "deductedFrom" => deducted_from: Option<MerchantId>,
     "keepsDeductions" => keeps_deductions: bool,
     "returnedDeduction" => returned_deduction: Amount,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -158,6 +231,8 @@ stored_struct!(ClaimJson for Claim {
     "line" => line: usize,
     "quantity" => quantity: Amount,
     "value" => value: TaxSplitJson,
+    #[serde(default, skip_serializing_if = "Amount::is_zero")]
+    "points" => points: Amount,
 });
 
 stored_enum!(StateJson for CancelState, tag "is" {

@@ -36,7 +36,7 @@ use crate::{
 };
 
 /// The highest schema number of any kind of row.
-pub(crate) const NEWEST_SCHEMA: u32 = 2;
+pub(crate) const NEWEST_SCHEMA: u32 = 3;
 
 /// A kind of row.
 pub(crate) trait Row: Format {

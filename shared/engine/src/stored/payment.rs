@@ -15,7 +15,9 @@ use serde_json::{Value, json};
 
 use super::{
     Damage, Record, RecordRows, Row, RowContent, add_field,
-    cancel::{CancelRow, CancellationJson, cancel_listing, refund_listing},
+    cancel::{
+        CancelRow, CancellationJson, SellerShare, cancel_listing, refund_listing, validate_shares,
+    },
     encode,
     keys::{ACCOUNT, CANCEL, EMAIL, EXTERNAL, HEAD, IndexGroup, LINES, POINTER, Partition},
     require,
@@ -151,15 +153,19 @@ stored_struct!(HeadRow for Head {
     "unattributed" => unattributed: Vec<CancellationJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     "unknownStatus" => unknown_status: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    "registeredAfterFullRefund" => registered_after_full_refund: bool,
     "archive" => archive: ArchiveJson,
     "history" => history: HistoryJson,
 });
 
 impl Row for HeadRow {
-    const SCHEMA: u32 = 2;
+    const SCHEMA: u32 = 3;
 
-    fn upgrade(_schema: u32, body: &mut Value) {
-        add_field(body, "archive", json!({ "requests": 0, "versions": 0 }));
+    fn upgrade(schema: u32, body: &mut Value) {
+        if schema == 1 {
+            add_field(body, "archive", json!({ "requests": 0, "versions": 0 }));
+        }
     }
 
     fn validate(head: &Head) -> Result<(), Damage> {
@@ -180,6 +186,8 @@ stored_struct!(LedgerJson for Ledger {
     "promotion" => promotion: Option<PromotionJson>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     "undelivered" => undelivered: Vec<CancellationId>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    "isFree" => is_free: bool,
 });
 
 stored_struct!(PromotionJson for Promotion {
@@ -217,7 +225,7 @@ stored_struct!(LinesRow for Registration {
 });
 
 impl Row for LinesRow {
-    const SCHEMA: u32 = 1;
+    const SCHEMA: u32 = 3;
 
     fn validate(Registration { lines, .. }: &Registration) -> Result<(), Damage> {
         require(lines.is_sorted_by(|a, b| a.id < b.id), "has lines out of order")?;
@@ -233,15 +241,25 @@ stored_struct!(LineJson for Line {
     "quantity" => quantity: Amount,
     #[serde(skip_serializing_if = "Option::is_none")]
     "name" => name: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "merchant" => merchant: Option<MerchantId>,
+    #[serde(default, skip_serializing_if = "Amount::is_zero")]
+    "points" => points: Amount,
 });
 
 stored_struct!(ExternalRow for External {
     "cancellation" => cancellation: CancellationJson,
     "surplusOf" => surplus_of: Option<CancelId>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    "shares" => seller_shares: Vec<SellerShare>,
 });
 
 impl Row for ExternalRow {
-    const SCHEMA: u32 = 1;
+    const SCHEMA: u32 = 3;
+
+    fn validate(external: &External) -> Result<(), Damage> {
+        validate_shares(&external.seller_shares)
+    }
 }
 
 stored_value!(AccountRow((CancelId, RefundAccountJson)));

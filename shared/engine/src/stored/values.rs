@@ -49,9 +49,15 @@ impl Format for Time {
 }
 
 /// An amount or a quantity: never negative, and small enough to be added up.
-#[derive(Serialize, Deserialize)]
+#[derive(Default, Serialize, Deserialize)]
 #[serde(try_from = "i64")]
 pub(crate) struct Amount(i64);
+
+impl Amount {
+    pub(super) fn is_zero(&self) -> bool {
+        self.0 == 0
+    }
+}
 
 impl TryFrom<i64> for Amount {
     type Error = Damage;

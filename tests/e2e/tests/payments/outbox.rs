@@ -8,14 +8,14 @@ use serde_json::json;
 use crate::scenes::*;
 
 #[tokio::test]
-async fn an_event_holds_the_record_as_the_api_shows_it_less_its_long_lists() {
+async fn an_event_holds_the_record_as_the_api_shows_it_less_its_history() {
     let world = shop().await;
     let mut record = world.cancel_items("p1", &[1]).await.is(201).json;
     world.sweep().await;
 
     assert!(world.stack.sink.events().iter().all(|event| event.source == "hanbeon"));
     let [event] = &world.events("cancel.completed")[..] else { panic!("not one event") };
-    record.as_object_mut().unwrap().retain(|name, _| name != "items" && name != "history");
+    record.as_object_mut().unwrap().remove("history");
     assert_eq!((&event["data"], &event["version"]), (&record, &record["version"]));
     assert!(event["eventId"].is_string() && event["occurredAt"].is_string());
     let paid = json!([{ "data": { "paymentKey": "p1", "status": "PAID", "totalAmount": 10_000 } }]);

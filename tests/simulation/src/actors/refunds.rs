@@ -29,6 +29,8 @@ pub async fn register(stack: &Stack, index: usize) {
         amount: TaxSplit { total: line.amount, tax_free: line.tax_free },
         quantity: line.quantity,
         name: None,
+        merchant: Some(id(order.merchant_of(index))),
+        points: order.points_a_unit * line.quantity,
     });
     let registration = Registration::new(id(order.merchant), Currency::krw(), lines.collect());
     for _ in 0..REGISTRATION_TRIES {
@@ -55,7 +57,8 @@ pub async fn cancel(stack: &Stack, order: usize, mut target: Target, manner: Ret
         if manner.acknowledges {
             acknowledged.extend(doubts);
         }
-        if let Target::Units { key, .. } | Target::Amount { key, .. } = &mut target
+        if let Target::Units { key, .. } | Target::Amount { key, .. } | Target::AmountOf { key, .. } =
+            &mut target
             && manner.makes_new_keys
         {
             key.push('+');
@@ -109,6 +112,7 @@ async fn call_cancel(
             .then(|| account_number(wanted.order, world.account_corrections[wanted.order]));
         let request = CancelRequest {
             account: account.clone().map(refund_account),
+            deducted_from: wanted.deducted_from(&world.scenario.orders[wanted.order]).map(id),
             acknowledge: acknowledged.iter().map(|doubt| doubt.id.clone()).collect(),
             ..CancelRequest::new(wanted.target.clone(), wanted.reason.clone(), author())
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hanbeon_domain::payment::Target;
+use hanbeon_domain::payment::{Bearer, Target};
 use portone_sim::{Cancellation, Payment};
 
 use super::{Findings, demand};
@@ -42,25 +42,41 @@ impl Refund<'_> {
             order.lines[line].amount * count / order.lines[line].quantity
         };
         let gross: i64 = self.intent.units(order).into_iter().map(price).sum();
+        let is_goodwill = |it: &RefundIntent| {
+            it.order == self.intent.order && matches!(it.target, Target::AmountOf { .. })
+        };
+        let has_goodwill = self.world.journal.intents.iter().any(is_goodwill);
         match self.intent.target {
+            // These depend on what was left on their lines, which I10's checks follow.
+            Target::Lines { .. } | Target::Units { .. } if has_goodwill => true,
+            Target::Remaining { .. } => true,
             Target::Lines { deduction, .. } => self.made.amount == gross - deduction,
             Target::Units { deduction, .. } => {
                 (self.made.amount + deduction - gross).abs() <= ROUNDING
             }
-            Target::Amount { amount, .. } => self.made.amount == amount,
+            Target::Amount { amount, .. } | Target::AmountOf { amount, .. } => {
+                self.made.amount == amount
+            }
             Target::All | Target::AllBut { .. } => self.leaves_what_all_should(views),
         }
     }
 
-    /// The two bounds differ only by a settlement whose time the auditor does not know.
+    /// The two bounds differ only by a settlement whose time the auditor does not know, and by kept
+    /// money that a merchant may have given back since.
     fn leaves_what_all_should(&self, views: &Views) -> bool {
         let keeps = matches!(self.intent.target, Target::AllBut { keep_deductions: true, .. });
         let if_kept = |deduction: i64| if keeps { deduction } else { 0 };
-        let earlier = self.earlier().filter_map(|it| self.world.journal.intent_of(&it.reason));
-        let kept = self.intent.deduction() + if_kept(earlier.map(RefundIntent::deduction).sum());
+        let earlier = || self.earlier().filter_map(|it| self.world.journal.intent_of(&it.reason));
+        let kept_earlier = if_kept(earlier().map(RefundIntent::deduction).sum());
+        let kept = self.intent.deduction() + kept_earlier;
+        let of_a_merchant = |it: &RefundIntent| match it.target {
+            Target::AmountOf { amount, bearer: Bearer::Merchant(_), .. } => amount,
+            _ => 0,
+        };
+        let least = kept - kept_earlier.min(earlier().map(of_a_merchant).sum());
         let settled = views.settled_elsewhere(&self.payment.id);
         let most: i64 = settled.map(|it| it.amount + if_kept(it.deduction_amount)).sum();
-        (kept + self.settled_elsewhere_before()..=kept + most).contains(&self.left_after())
+        (least + self.settled_elsewhere_before()..=kept + most).contains(&self.left_after())
     }
 
     /// The refunds that were complete when this one reached PortOne.

@@ -63,11 +63,22 @@ pub struct Order {
     pub merchant: &'static str,
     /// A line's id is its index.
     pub lines: Vec<OrderLine>,
+    /// Each line's merchant. If it is empty, all are the order's own.
+    pub sellers: Vec<&'static str>,
+    pub points_a_unit: i64,
+    /// A deduction from items comes off the merchant of the first, and not off all in proportion.
+    pub deducts_from_one: bool,
     /// Its processor answers every cancel with REQUESTED.
     pub is_asynchronous: bool,
     /// It was paid to a virtual account, so a refund needs a bank account.
     pub needs_account: bool,
     pub promotion: Option<Promotion>,
+}
+
+impl Order {
+    pub(crate) fn merchant_of(&self, line: usize) -> &'static str {
+        self.sellers.get(line).unwrap_or(&self.merchant)
+    }
 }
 
 #[derive(Debug, Clone, Copy)]
