@@ -1,5 +1,7 @@
 //! I14: once a run has been audited, the shop refunds what is left of every payment.
 
+use std::collections::BTreeSet;
+
 use hanbeon_contract::responses::{CancelView, PaymentView};
 use hanbeon_domain::{
     history::Remark,
@@ -40,7 +42,13 @@ pub async fn refund_what_is_left(engine: &Engine, world: &SharedWorld, views: &V
                 tax_free: Some(left.tax_free),
             };
             refund(engine, world, view, by_amount).await;
-            audit::after_final_refund(&mut world.lock(), views, &view.summary.payment_key);
+            let after =
+                engine.payment(&id(&view.summary.payment_key), engine.deadline_in(MINUTE)).await;
+            audit::after_final_refund(
+                &mut world.lock(),
+                views,
+                &after.expect("the faults have stopped"),
+            );
         }
     }
 }
@@ -48,9 +56,12 @@ pub async fn refund_what_is_left(engine: &Engine, world: &SharedWorld, views: &V
 async fn refund(engine: &Engine, world: &SharedWorld, view: &PaymentView, by_amount: Target) {
     let (key, deadline) = (id(&view.summary.payment_key), || engine.deadline_in(MINUTE));
     let remark = Remark { note: None, author: &author() };
-    let (merchant, won) = (id(&view.summary.merchant_id), Currency::krw());
-    let raised = engine.set_daily_limit(&merchant, &won, AMPLE_LIMIT, remark, deadline()).await;
-    raised.expect("the faults have stopped");
+    let sellers = view.merchants.iter().map(|it| &it.merchant_id);
+    for merchant in BTreeSet::from_iter(sellers.chain([&view.summary.merchant_id])) {
+        let (merchant, won) = (id(merchant), Currency::krw());
+        let raised = engine.set_daily_limit(&merchant, &won, AMPLE_LIMIT, remark, deadline()).await;
+        raised.expect("the faults have stopped");
+    }
     let mut request = first_request(world, view, by_amount.clone());
     for _ in 0..TRIES {
         let answer = engine.cancel(&key, &request, deadline()).await;

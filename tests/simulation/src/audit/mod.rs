@@ -9,10 +9,12 @@ mod messages;
 mod paths;
 mod refunds;
 mod sends;
+mod shares;
 mod subscriptions;
 mod withdrawals;
 
 pub use containment::left_to_refund;
+use hanbeon_contract::responses::PaymentView;
 use hanbeon_engine::Error;
 
 use crate::{journal::SentRequest, report::Violation, views::Views, world::World};
@@ -69,6 +71,7 @@ pub fn at_the_end(world: &mut World, views: &Views) {
     examine(world, |world, findings| {
         refunds::check(world, views, findings);
         amounts::check(world, views, findings);
+        shares::check(world, views, findings);
         accounts::check(world, views, findings);
         withdrawals::check(world, views, findings);
         subscriptions::check(world, views, findings);
@@ -80,6 +83,10 @@ pub fn at_the_end(world: &mut World, views: &Views) {
     paths::count(world, views);
 }
 
-pub fn after_final_refund(world: &mut World, views: &Views, payment: &str) {
-    examine(world, |world, findings| containment::check_refunded(world, views, payment, findings));
+/// `views` are from before it, and `payment` from after.
+pub fn after_final_refund(world: &mut World, views: &Views, payment: &PaymentView) {
+    examine(world, |world, findings| {
+        containment::check_refunded(world, views, &payment.summary.payment_key, findings);
+        shares::check_balances(world, payment, findings);
+    });
 }

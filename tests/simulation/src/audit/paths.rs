@@ -24,6 +24,12 @@ pub fn count(world: &mut World, views: &Views) {
             }
             _ => tally.count(format!("cancel ended {:?}", cancel.status)),
         }
+        if cancel.allocations.len() > 1 {
+            tally.count(format!("cancel of several merchants ended {:?}", cancel.status));
+        }
+        if cancel.allocations.iter().any(|share| share.amount < 0) {
+            tally.count("cancel with a negative share");
+        }
         cancel.failure.iter().for_each(|it| tally.count(format!("cancel failure {:?}", it.code)));
         cancel.history.iter().for_each(|it| tally.count(format!("cancel history {}", it.event)));
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use hanbeon_contract::responses::CancelView;
+use hanbeon_contract::responses::{CancelView, PaymentView};
 use hanbeon_domain::{
     incident::IncidentKind,
     payment::{CancelStatus, Target},
@@ -155,7 +155,10 @@ fn check_doubts(world: &World, findings: &mut Findings) {
     let journal = &world.journal;
     let content = |intent: &RefundIntent| {
         let mut target = intent.target.clone();
-        if let Target::Units { key, .. } | Target::Amount { key, .. } = &mut target {
+        if let Target::Units { key, .. }
+        | Target::Amount { key, .. }
+        | Target::AmountOf { key, .. } = &mut target
+        {
             key.clear();
         }
         (intent.order, target)
@@ -208,11 +211,21 @@ fn check_doubts(world: &World, findings: &mut Findings) {
 fn check_counters(world: &World, views: &Views, findings: &mut Findings) {
     let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
     let mut expected = BTreeMap::new();
-    let orders = views.payments.values().filter(|it| it.summary.subscription_id.is_none());
-    for cancel in orders.flat_map(|it| &it.cancels).filter(|it| it.status != CancelStatus::Failed) {
-        let (merchant, day) = (&cancel.merchant_id, seoul.to_datetime(cancel.accepted_at).date());
-        *expected.entry(format!("MERCHANT#{merchant} USED#{day}#KRW")).or_insert(0) +=
-            cancel.amount;
+    let mut checked = BTreeMap::new();
+    for payment in views.payments.values().filter(|it| it.summary.subscription_id.is_none()) {
+        for cancel in payment.cancels.iter().filter(|it| it.status != CancelStatus::Failed) {
+            let day = seoul.to_datetime(cancel.accepted_at).date();
+            for share in cancel.allocations.iter().filter(|share| share.amount > 0) {
+                // The own merchant's share stays on the counter of whoever that was at the time.
+                let is_own = share.merchant_id == payment.summary.merchant_id;
+                let merchant = if is_own { &cancel.merchant_id } else { &share.merchant_id };
+                let counter = format!("MERCHANT#{merchant} USED#{day}#KRW");
+                if !may_have_been_shared_again(world, payment, cancel) {
+                    *checked.entry(counter.clone()).or_insert(0) += share.amount;
+                }
+                *expected.entry(counter).or_insert(0) += share.amount;
+            }
+        }
     }
     expected.retain(|_, used| *used != 0);
     let counters = world.table.counters.iter().filter(|(_, used)| **used != 0);
@@ -231,7 +244,17 @@ fn check_counters(world: &World, views: &Views, findings: &mut Findings) {
     });
     if let Some(default) = world.scenario.daily_limit.filter(|_| !world.scenario.lands_overdue) {
         let highest = own_limits.fold(default, i64::max);
-        let is_within = counters.values().all(|&used| used <= highest);
+        let is_within = checked.values().all(|&used| used <= highest);
         demand!(findings, "I3 the limit holds", is_within, "{counters:?} against {highest}");
     }
+}
+
+/// Shares that change after a request was accepted move the counters, even past a limit. They do
+/// when it comes to empty the payment, or ceases to.
+fn may_have_been_shared_again(world: &World, payment: &PaymentView, cancel: &CancelView) -> bool {
+    let names_no_merchant =
+        |it: &RefundIntent| it.is_all() || matches!(it.target, Target::Amount { .. });
+    payment.merchants.len() > 1
+        && (world.journal.intent_of(&cancel.reason).is_some_and(names_no_merchant)
+            || payment.summary.cancellable_amount == 0)
 }
