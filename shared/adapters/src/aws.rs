@@ -58,6 +58,12 @@ pub async fn lambda_config(
     Ok(loader.load().await)
 }
 
+/// Where the SDK will most likely find DynamoDB. A wrong guess wastes one handshake.
+pub fn dynamodb_url(variables: Variables<'_>) -> Option<String> {
+    let given = variables.0("AWS_ENDPOINT_URL_DYNAMODB").or_else(|| variables.0(ENDPOINT_URL));
+    given.or_else(|| Some(format!("https://dynamodb.{}.amazonaws.com", variables.0("AWS_REGION")?)))
+}
+
 /// Reads no variable and no file, so a developer's real account is out of its reach.
 pub fn local_config(endpoint_url: &str, connector: SharedHttpConnector) -> SdkConfig {
     let credentials = Credentials::new("local", "local", None, None, "the local stack");

@@ -9,7 +9,8 @@ use hanbeon_engine::{
 use hanbeon_portone::Client;
 
 use crate::{
-    DynamoStore, Metrics, SystemClock, SystemEntropy, WebhookSecrets, aws, connector,
+    DynamoStore, Metrics, SystemClock, SystemEntropy, WebhookSecrets, aws,
+    connector::{self, Dialer},
     eventbridge::EventBridge,
     portone::HttpTransport,
     secrets::{SECRET_ARN, Secrets},
@@ -49,18 +50,34 @@ impl Adapters {
     /// A function's start: turns logging on, and reads the environment and the secrets.
     pub async fn from_env() -> Result<Self, SettingError> {
         telemetry::init(&process_env, io::stdout)?;
-        Self::from_lookup(&process_env, Arc::new(SystemClock)).await
+        let variables = Variables(&process_env);
+        let (settings, dialer) = (Settings::read(variables)?, Dialer::new());
+        // Their handshakes then overlap the read of the secret, and the first call to the table.
+        for url in aws::dynamodb_url(variables).iter().chain([&settings.portone_url]) {
+            dialer.open_early(url);
+        }
+        Self::start(variables, settings, dialer, Arc::new(SystemClock)).await
     }
 
-    /// [`Self::from_env`] without the logging. The SDK still reads its own options from the process.
+    /// [`Self::from_env`] without the logging, and with no connection until one is needed. The SDK
+    /// still reads its own options from the process.
     pub async fn from_lookup(
         lookup: Lookup<'_>,
         clock: Arc<dyn Clock>,
     ) -> Result<Self, SettingError> {
-        let settings = Settings::read(Variables(lookup))?;
-        let connector = connector::with_tls();
-        let aws = aws::lambda_config(Variables(lookup), connector.clone()).await?;
-        let secrets = Secrets::load(Variables(lookup), &aws, clock.clone()).await?;
+        let variables = Variables(lookup);
+        Self::start(variables, Settings::read(variables)?, Dialer::new(), clock).await
+    }
+
+    async fn start(
+        variables: Variables<'_>,
+        settings: Settings,
+        dialer: Dialer,
+        clock: Arc<dyn Clock>,
+    ) -> Result<Self, SettingError> {
+        let connector = connector::with_tls(dialer);
+        let aws = aws::lambda_config(variables, connector.clone()).await?;
+        let secrets = Secrets::load(variables, &aws, clock.clone()).await?;
         let store = DynamoStore::new(&aws, &settings.table);
         Ok(Self::assemble(settings, store, secrets, aws, connector, clock))
     }
@@ -84,7 +101,8 @@ impl Adapters {
 
         let urls = [&settings.portone_url, endpoints.dynamodb, endpoints.sink];
         let tls = urls.iter().any(|url| url.to_ascii_lowercase().starts_with("https:"));
-        let connector = if tls { connector::with_tls() } else { connector::without_tls() };
+        let connector =
+            if tls { connector::with_tls(Dialer::new()) } else { connector::without_tls() };
         let dynamodb = aws::local_config(endpoints.dynamodb, connector.clone());
         let store = DynamoStore::new(&dynamodb, &settings.table);
         store.create_table_if_missing().await?;

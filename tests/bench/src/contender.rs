@@ -1,5 +1,7 @@
 //! Hanbeon's cancel function and its peers, which all take the same event.
 
+use std::path::PathBuf;
+
 use anyhow::{Result, ensure};
 use hanbeon_lambda_stub::{Function, HttpEvent, HttpReply, Launch};
 use serde_json::json;
@@ -13,12 +15,22 @@ pub struct Contender {
     pub name: String,
     pub launch: Launch,
     /// It must be told an order's items before it can refund one.
-    keeps_ledger: bool,
+    pub keeps_ledger: bool,
 }
 
 impl Contender {
     pub fn hanbeon(world: &World) -> Self {
         Self { name: "Hanbeon".to_owned(), launch: world.function("Cancel"), keeps_ledger: true }
+    }
+
+    pub async fn other_builds(world: &World<'_>, builds: &[PathBuf]) -> Result<Vec<Self>> {
+        let mut contenders = Vec::new();
+        for (number, packages) in builds.iter().enumerate() {
+            let launch = world.cancel_of(packages, &format!("build{number}")).await?;
+            let name = packages.display().to_string();
+            contenders.push(Self { name, launch, keeps_ledger: true });
+        }
+        Ok(contenders)
     }
 
     /// Both send PortOne an `Idempotency-Key`, and have their local cache off, as is the default.
@@ -47,7 +59,7 @@ impl Contender {
         Self { launch: change(self.launch), ..self }
     }
 
-    /// Paid orders of two items. `registrar` is a running cancel function of Hanbeon's.
+    /// Paid orders of two items. `registrar` is a running function of the same build.
     pub async fn orders(
         &self,
         world: &World<'_>,

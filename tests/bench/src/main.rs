@@ -24,6 +24,9 @@ struct Arguments {
     /// A directory that `sam build` has filled; without it, the functions are built first
     #[arg(long, value_name = "DIR")]
     bin_dir: Option<PathBuf>,
+    /// Another build's directory, whose `cancel` takes turns with this one's in `cold` and `warm`
+    #[arg(long, value_name = "DIR")]
+    beside: Vec<PathBuf>,
     /// The `hanbeon` command line, for its local stack; without it, one is built first
     #[arg(long, value_name = "FILE")]
     cli: Option<PathBuf>,
@@ -50,7 +53,7 @@ enum Measure {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Arguments { mut measures, bin_dir, cli, system_roots } = Arguments::parse();
+    let Arguments { mut measures, bin_dir, beside, cli, system_roots } = Arguments::parse();
     if measures.is_empty() {
         measures = Measure::value_variants().to_vec();
     }
@@ -58,8 +61,8 @@ async fn main() -> Result<()> {
     println!("{} cores; {}.", thread::available_parallelism()?, programs.versions()?);
     for measure in measures {
         let table = match measure {
-            Measure::Cold => measures::latency::cold(programs).await,
-            Measure::Warm => measures::latency::warm(programs).await,
+            Measure::Cold => measures::latency::cold(programs, &beside).await,
+            Measure::Warm => measures::latency::warm(programs, &beside).await,
             Measure::Memory => measures::memory::measure(programs).await,
             Measure::Kills => measures::kills::measure(programs).await,
             Measure::Cost => measures::cost::measure(programs).await,

@@ -53,7 +53,11 @@ impl Programs {
 
     /// `name` is the function's in the template, such as `Cancel`.
     pub fn function(&self, name: &str) -> Launch {
-        Launch::new(self.packages.join(format!("{name}Function/bootstrap")))
+        Self::function_in(&self.packages, name)
+    }
+
+    pub fn function_in(packages: &Path, name: &str) -> Launch {
+        Launch::new(packages.join(format!("{name}Function/bootstrap")))
     }
 
     pub fn typescript(&self) -> Launch {

@@ -53,13 +53,15 @@ impl Authority {
         let provider = rustls::crypto::ring::default_provider();
         // reqwest wants one even for plain HTTP.
         provider.clone().install_default().ok();
-        let config = ServerConfig::builder_with_provider(provider.into())
+        let mut config = ServerConfig::builder_with_provider(provider.into())
             .with_safe_default_protocol_versions()?
             .with_no_client_auth()
             .with_single_cert(
                 vec![CertificateDer::from_pem_file(file("server.pem"))?],
                 PrivateKeyDer::from_pem_file(file("server.key"))?,
             )?;
+        // Every server here has the same name, so a client would resume one's session with the next.
+        config.send_tls13_tickets = 0;
         let system_roots = system.matches("BEGIN CERTIFICATE").count();
         Ok(Self { system_roots, directory, acceptor: Arc::new(config).into() })
     }

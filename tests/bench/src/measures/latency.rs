@@ -1,6 +1,9 @@
 //! The contenders take turns, so that whatever else the machine does hurts all alike.
 
-use std::time::{Duration, Instant};
+use std::{
+    path::PathBuf,
+    time::{Duration, Instant},
+};
 
 use anyhow::Result;
 use hanbeon_lambda_stub::Function;
@@ -19,24 +22,33 @@ const WARM_UP_TURNS: usize = 50;
 const TURNS: usize = 100;
 const TURNS_A_RESTORE: usize = 10;
 
-pub async fn cold(programs: &Programs) -> Result<Table> {
+pub async fn cold(programs: &Programs, beside: &[PathBuf]) -> Result<Table> {
     let world = World::start(programs).await?;
     let behind_tls = |contender: Contender| contender.with(|it| world.store_behind_tls(it));
     let hanbeon = behind_tls(Contender::hanbeon(&world));
     let [typescript, python] = Contender::peers(&world).await?.map(behind_tls);
     let system_roots = programs.authority.system_roots + 1;
-    let contenders = [
+    let mut contenders = vec![
         (hanbeon.variant("as deployed", |it| world.as_deployed(it)), system_roots),
         (hanbeon.variant("only what the peers do", |it| world.with_system_roots(it)), system_roots),
         (hanbeon.variant("the same with one root", |it| it), 1),
         (typescript, programs.node_roots()? + 1),
         (python, 1),
     ];
-    let registrar = hanbeon.launch.start().await?;
+    for build in Contender::other_builds(&world, beside).await? {
+        contenders.push((build.variant("as deployed", |it| world.as_deployed(it)), system_roots));
+    }
+    let mut registrars = Vec::new();
+    for (contender, _) in &contenders {
+        let registrar = if contender.keeps_ledger { contender } else { &hanbeon };
+        registrars.push(registrar.launch.start().await?);
+    }
     let mut times = vec![Samples::default(); contenders.len()];
     for _ in 0..COLD_STARTS {
-        for ((contender, _), times) in contenders.iter().zip(&mut times) {
-            let orders = contender.orders(&world, &registrar, 1).await?;
+        for (((contender, _), registrar), times) in
+            contenders.iter().zip(&registrars).zip(&mut times)
+        {
+            let orders = contender.orders(&world, registrar, 1).await?;
             let began = Instant::now();
             let function = contender.launch.start().await?;
             succeed(&function, &cancel(&orders[0])).await?;
@@ -77,11 +89,12 @@ impl Calls {
     }
 }
 
-pub async fn warm(programs: &Programs) -> Result<Table> {
+pub async fn warm(programs: &Programs, beside: &[PathBuf]) -> Result<Table> {
     let world = World::start(programs).await?;
     let [typescript, python] = Contender::peers(&world).await?;
     let cached = typescript.variant("local cache on", |it| it.env("LOCAL_CACHE", "true"));
-    let contenders = [Contender::hanbeon(&world), typescript, python, cached];
+    let mut contenders = vec![Contender::hanbeon(&world), typescript, python, cached];
+    contenders.extend(Contender::other_builds(&world, beside).await?);
     let mut running = Vec::new();
     for contender in &contenders {
         running.push(contender.launch.start().await?);
@@ -94,7 +107,7 @@ pub async fn warm(programs: &Programs) -> Result<Table> {
                 world.store.forget_tokens()?;
             }
             for ((contender, function), kinds) in contenders.iter().zip(&running).zip(&mut calls) {
-                let orders = contender.orders(&world, &running[0], CALLS_A_TURN).await?;
+                let orders = contender.orders(&world, function, CALLS_A_TURN).await?;
                 // The first cancels, and then their duplicates.
                 for kind in kinds {
                     kind.take_turn(function, &orders).await?;

@@ -14,11 +14,10 @@ use axum::{
 };
 use serde_json::{Value, json};
 
-use super::Store;
+use super::{INDEXES, Store};
 
 const WRITE_UNIT_BYTES: usize = 1024;
 const READ_UNIT_BYTES: usize = 4096;
-const INDEX_KEYS: [[&str; 2]; 2] = [["dueGroup", "dueAt"], ["listGroup", "listAt"]];
 
 #[derive(Default)]
 pub struct Units {
@@ -108,7 +107,10 @@ fn sizes_read(reply: &Value) -> Vec<usize> {
 
 /// An entry that moves is a delete and a put. Each holds only keys, so it is one unit.
 fn index_writes(before: &Value, after: &Value) -> usize {
-    let moved = INDEX_KEYS.iter().filter(|keys| keys.iter().any(|key| before[key] != after[key]));
+    let moved = INDEXES
+        .iter()
+        .map(|(_, keys)| keys)
+        .filter(|keys| keys.iter().any(|key| before[key] != after[key]));
     moved.flat_map(|[group, _]| [before, after].map(|row| row.get(group))).flatten().count()
 }
 

@@ -8,6 +8,7 @@ use std::{
     cell::RefCell,
     net::SocketAddr,
     ops::Range,
+    path::Path,
     sync::{
         Arc,
         atomic::{AtomicI64, Ordering::Relaxed},
@@ -31,6 +32,9 @@ use crate::programs::Programs;
 pub const ITEM_PRICE: i64 = 3_000;
 pub const ORDER_TOTAL: i64 = 10_000;
 const TABLE: &str = "hanbeon";
+const KEY: [&str; 2] = ["pk", "sk"];
+const INDEXES: [(&str, [&str; 2]); 2] =
+    [("due", ["dueGroup", "dueAt"]), ("list", ["listGroup", "listAt"])];
 const STORE_URL: &str = "AWS_ENDPOINT_URL_DYNAMODB";
 /// As in the template.
 const SWEEPER_TIMEOUT: Duration = Duration::from_secs(55);
@@ -58,8 +62,7 @@ impl<'a> World<'a> {
     pub async fn start(programs: &'a Programs) -> Result<Self> {
         let mut tasks = JoinSet::new();
         let store = Store::start(&mut tasks)?;
-        let indexes = [("due", ["dueGroup", "dueAt"]), ("list", ["listGroup", "listAt"])];
-        store.create_table(TABLE, &["pk", "sk"], &indexes).await?;
+        store.create_table(TABLE, &KEY, &INDEXES).await?;
         let clock_offset = Arc::new(AtomicI64::new(0));
         let offset = clock_offset.clone();
         let clock = move || Timestamp::now() + SignedDuration::from_secs(offset.load(Relaxed));
@@ -87,9 +90,20 @@ impl<'a> World<'a> {
         self.clock_offset.fetch_add(seconds, Relaxed);
     }
 
-    /// One of Hanbeon's, with a daily limit that is checked and never reached.
+    /// One of Hanbeon's.
     pub fn function(&self, name: &str) -> Launch {
-        self.connect(self.programs.function(name)).envs([
+        self.with_settings(self.programs.function(name))
+    }
+
+    /// Another build's `cancel`, on a table of its own, since its rows may differ.
+    pub async fn cancel_of(&self, packages: &Path, table: &str) -> Result<Launch> {
+        self.store.create_table(table, &KEY, &INDEXES).await?;
+        Ok(self.with_settings(Programs::function_in(packages, "Cancel")).env("TABLE_NAME", table))
+    }
+
+    /// The daily limit is checked, and never reached.
+    fn with_settings(&self, launch: Launch) -> Launch {
+        self.connect(launch).envs([
             ("TABLE_NAME", TABLE),
             ("EVENT_BUS_NAME", "events"),
             ("ALERT_FROM", "hanbeon@example.com"),
