@@ -2,7 +2,10 @@
 
 use std::ops::RangeInclusive;
 
-use hanbeon_domain::{payment::Target, subscription::When};
+use hanbeon_domain::{
+    payment::{Bearer, Target},
+    subscription::When,
+};
 use jiff::Timestamp;
 use portone_sim::{CancelScript, Declines, Misconfiguration, Profile, Promotion};
 
@@ -30,6 +33,7 @@ pub enum Flow {
     AccountCorrection,
     EndOfWait,
     AllUnderPromotion,
+    SeveralSellers,
     SignUp,
     Upgrade,
     Renewal,
@@ -49,7 +53,7 @@ struct Script {
 }
 
 impl Flow {
-    pub const ALL: [Self; 16] = [
+    pub const ALL: [Self; 17] = [
         Self::Cancel,
         Self::Webhook,
         Self::SettlementElsewhere,
@@ -57,6 +61,7 @@ impl Flow {
         Self::AccountCorrection,
         Self::EndOfWait,
         Self::AllUnderPromotion,
+        Self::SeveralSellers,
         Self::SignUp,
         Self::Upgrade,
         Self::Renewal,
@@ -78,6 +83,7 @@ impl Flow {
             Self::WithdrawFromQueue => ("cancel ended Completed", 1..=2, 0),
             Self::EndOfWait => ("cancel ended Failed", 1..=1, 0),
             Self::AllUnderPromotion => ("cancel ended Completed", 2..=2, 0),
+            Self::SeveralSellers => ("cancel of several merchants ended Completed", 1..=1, 0),
             Self::SignUp | Self::SignUpOnAnotherPlan => ("period Initial Paid", 1..=1, 1),
             Self::Upgrade => ("period Upgrade Paid", 1..=1, 2),
             Self::Renewal | Self::MisconfiguredRenewal => ("period Renewal Paid", 1..=1, 2),
@@ -110,6 +116,10 @@ impl Flow {
                     (Profile::TossPayments, true);
             }
             Self::EndOfWait => scenario.ends_waits = true,
+            Self::SeveralSellers => {
+                (scenario.orders[0].sellers, scenario.orders[0].points_a_unit) =
+                    (vec!["east", "west"], 70);
+            }
             Self::AllUnderPromotion => {
                 scenario.quirks.promotion_counts_cash = true;
                 scenario.orders[0].promotion = Some(Promotion { discount: 600, minimum_spend: 0 });
@@ -161,6 +171,15 @@ impl Flow {
                 before.push((soon, refund(line("0"), ONCE)));
                 let all = Target::AllBut { deduction: 500, keep_deductions: true };
                 steps.push((at, refund(all, PERSISTENT)));
+            }
+            Self::SeveralSellers => {
+                let (key, bearer) = ("goodwill".to_owned(), Bearer::Line(id("0")));
+                before.push((
+                    soon,
+                    refund(Target::AmountOf { key, amount: 500, tax_free: None, bearer }, ONCE),
+                ));
+                let both = Target::Remaining { ids: [id("0"), id("1")].into(), deduction: 300 };
+                steps.push((at, refund(both, PERSISTENT)));
             }
             _ => return None,
         }

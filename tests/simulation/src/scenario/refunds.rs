@@ -1,13 +1,17 @@
 //! One or two orders, and refunds that compete for their lines and their balance.
 
-use hanbeon_domain::{ids::ItemId, payment::Target};
+use hanbeon_domain::{
+    ids::ItemId,
+    payment::{Bearer, Target},
+};
 use jiff::Timestamp;
 use portone_sim::{CancelScript, Promotion, Trigger};
 
-use super::{Action, Order, OrderLine, RetryManner, Scenario, refund_episodes};
+use super::{Action, Order, OrderLine, RetryManner, Scenario, id, refund_episodes};
 use crate::dice::{Dice, HOUR, MINUTE, SECOND};
 
 const MERCHANTS: [&str; 3] = ["north", "north", "south"];
+const SELLERS: [&str; 4] = ["east", "north", "south", "west"];
 
 pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     scenario.daily_limit = dice.percent(30).then(|| dice.number(4..=20) * 1_000);
@@ -67,8 +71,13 @@ fn draw_order(dice: &mut Dice) -> Order {
         let tax_free = if has_mixed_tax && dice.percent(50) { amount } else { 0 };
         OrderLine { amount, tax_free, quantity: dice.pick(&[1, 1, 3]) }
     });
+    let lines: Vec<_> = lines.collect();
+    let sellers = if dice.percent(50) { lines.len() } else { 0 };
     Order {
-        lines: lines.collect(),
+        lines,
+        sellers: (0..sellers).map(|_| dice.pick(&SELLERS)).collect(),
+        points_a_unit: dice.pick(&[0, 70]),
+        deducts_from_one: dice.percent(30),
         merchant: dice.pick(&MERCHANTS),
         is_asynchronous: dice.percent(25),
         needs_account: dice.percent(10),
@@ -96,7 +105,7 @@ fn draw_action(orders: &[Order], alls: &[Target], dice: &mut Dice) -> Action {
             CancelScript::Refuse { status: 409, kind: "MAX_CANCEL_COUNT_REACHED".to_owned() },
         ])),
         27..30 => {
-            Action::SetLimit { merchant: dice.pick(&MERCHANTS), daily: dice.number(0..=9) * 2_000 }
+            Action::SetLimit { merchant: dice.pick(&SELLERS), daily: dice.number(0..=9) * 2_000 }
         }
         30..33 if orders[order].needs_account => Action::CorrectAccount { order },
         _ => Action::Cancel {
@@ -113,15 +122,24 @@ fn draw_action(orders: &[Order], alls: &[Target], dice: &mut Dice) -> Action {
 
 fn draw_target(order: &Order, all: &Target, dice: &mut Dice) -> Target {
     let (key, deduction) = (format!("claim{}", dice.number(0..=9)), dice.pick(&[0, 0, 0, 300]));
-    let (form, count) = (dice.number(0..=9), dice.pick(&[1, 1, 2]));
-    let lines = (0..count).map(|_| dice.index(order.lines.len()));
-    let ids: Vec<ItemId> = lines.map(|line| line.to_string().parse().expect("an id")).collect();
+    let (form, count) = (dice.number(0..=13), dice.pick(&[1, 1, 2]));
+    let lines: Vec<_> = (0..count).map(|_| dice.index(order.lines.len())).collect();
+    let ids: Vec<ItemId> = lines.iter().map(|line| id(line.to_string())).collect();
+    let amount = dice.pick(&[250, 1_000]);
     match form {
         0..4 => Target::Lines { ids: ids.into_iter().collect(), deduction },
         4..6 => {
             Target::Units { key, units: ids.into_iter().map(|id| (id, 1)).collect(), deduction }
         }
         6..9 => Target::Amount { key, amount: dice.pick(&[1_000, 3_000]), tax_free: Some(0) },
+        9..11 => {
+            Target::AmountOf { key, amount, tax_free: None, bearer: Bearer::Line(ids[0].clone()) }
+        }
+        11 => {
+            let bearer = Bearer::Merchant(id(order.merchant_of(lines[0])));
+            Target::AmountOf { key, amount, tax_free: Some(0), bearer }
+        }
+        12 => Target::Remaining { ids: ids.into_iter().collect(), deduction },
         _ => all.clone(),
     }
 }
