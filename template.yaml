@@ -425,7 +425,7 @@ Resources:
       BuildMethod: rust-cargolambda
       BuildProperties: {Binary: hanbeon-subscription}
     Properties:
-      Description: Plans and subscriptions
+      Description: Plans, coupons, subscriptions and invoices
       CodeUri: functions/subscription
       Role: !GetAtt SubscriptionRole.Arn
       LoggingConfig: {LogGroup: !Ref SubscriptionLogs}
@@ -464,6 +464,36 @@ Resources:
         Resume:
           Type: HttpApi
           Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/resume"}
+        ListPlans:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: /v1/plans}
+        ListCoupons:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: /v1/coupons}
+        PutCoupon:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: PUT, Path: "/v1/coupons/{couponId}"}
+        GetCoupon:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: "/v1/coupons/{couponId}"}
+        SetCoupon:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: PUT, Path: "/v1/subscriptions/{id}/coupon"}
+        RemoveCoupon:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: DELETE, Path: "/v1/subscriptions/{id}/coupon"}
+        GrantCredit:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/credits"}
+        AddExtra:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/extras"}
+        ListInvoices:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: "/v1/subscriptions/{id}/invoices"}
+        UpcomingInvoice:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: "/v1/subscriptions/{id}/invoices/upcoming"}
 
   SubscriptionRole:
     Type: AWS::IAM::Role
@@ -488,6 +518,12 @@ Resources:
                   - AdoptsTable
                   - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}
                   - !GetAtt Table.Arn
+              - Effect: Allow
+                Action: dynamodb:Query
+                Resource: !If
+                  - AdoptsTable
+                  - !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${ExistingTableName}/index/list
+                  - !Sub ${Table.Arn}/index/list
               - Effect: Allow
                 Action: ses:SendEmail
                 Resource:

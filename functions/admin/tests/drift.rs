@@ -57,7 +57,12 @@ fn the_template_sends_each_route_to_its_function_and_api() {
             ["ApiId", "Method", "Path"].map(|name| event["Properties"][name].as_str().unwrap())
         });
         let served = routes.paths.paths.iter().flat_map(|(path, item)| {
-            let methods = [("GET", &item.get), ("PUT", &item.put), ("POST", &item.post)];
+            let methods = [
+                ("GET", &item.get),
+                ("PUT", &item.put),
+                ("POST", &item.post),
+                ("DELETE", &item.delete),
+            ];
             let methods = methods.into_iter().filter(|(_, operation)| operation.is_some());
             methods.map(|(method, _)| [api, method, path.as_str()])
         });

@@ -9,11 +9,12 @@ use hanbeon_http::{Body, Call, Reply, Result, Written};
 
 use crate::ended::show_if_ended;
 
-/// Change the plan
+/// Change the plan or the seats
 ///
-/// An upgrade is charged for the time left, and takes effect once that is paid. A downgrade, or
-/// another interval, takes effect at the period's end. While PAST_DUE, any change takes effect at
-/// once and costs nothing.
+/// Without `when`, a price that is no lower takes effect once the time left is paid for, and a
+/// lower one or another interval at the period's end. `NOW` turns unused time into credit, and
+/// starts a new period for another interval or from a free plan. In a trial or while PAST_DUE, a
+/// change costs nothing.
 #[utoipa::path(
     post,
     path = "/v1/subscriptions/{id}/change-plan",
@@ -21,23 +22,27 @@ use crate::ended::show_if_ended;
     responses(
         (status = 200, description = "Changed, scheduled or previewed.", body = SubscriptionView),
         (status = 202, description = "The charge or the booking is still open.", body = SubscriptionView),
-        (status = 402, description = "`PAYMENT_DECLINED`; the plan stays as it was."),
+        (status = 402, description = "`PAYMENT_DECLINED`; the plan, the seats and the card stay as they were."),
         (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
         (status = 409, description = "`CHARGE_IN_PROGRESS`, `WRONG_STATUS`, `VERSION_CONFLICT`, or \
             `SUBSCRIPTION_ENDED` if a cancel overtook it."),
-        (status = 422, description = "`UNKNOWN_PLAN`, `CURRENCY_MISMATCH` or `BILLING_KEY_UNSUITABLE`."),
+        (status = 422, description = "`UNKNOWN_PLAN`, `CURRENCY_MISMATCH`, `LIMIT_EXCEEDED`, \
+            `BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED`, `BILLING_KEY_UNSUITABLE` or `WRONG_CHANNEL`."),
     ),
 )]
 pub async fn change_plan(call: Call, Body(body): Body<ChangePlanBody>) -> Result<Reply> {
     let id = call.path("id")?;
+    body.check()?;
+    let plan = match &body.plan_id {
+        Some(plan) => Some(call.engine.plan_to_subscribe(plan, call.deadline).await?),
+        None => None,
+    };
     if body.preview == Some(true) {
-        let preview = call
-            .engine
-            .preview_plan_change(&id, &body.plan_id, body.expected_version, call.deadline)
-            .await?;
-        return Ok(Reply::record(Written::Existing, &preview));
+        let change = body.change(plan);
+        let preview =
+            call.engine.preview_change(&id, &change, body.expected_version, call.deadline);
+        return Ok(Reply::record(Written::Existing, &preview.await?));
     }
-    let plan = call.engine.plan_to_subscribe(&body.plan_id, call.deadline).await?;
     carry_out(&call, body.into_instruction(plan, call.caller())).await
 }
 
@@ -119,7 +124,7 @@ pub async fn resume_subscription(call: Call, Body(body): Body<ResumeBody>) -> Re
     carry_out(&call, body.into_instruction(call.caller())).await
 }
 
-async fn carry_out(call: &Call, instruction: Instruction) -> Result<Reply> {
+pub async fn carry_out(call: &Call, instruction: Instruction) -> Result<Reply> {
     let (id, Instruction { command, expected_version, author }) = (call.path("id")?, instruction);
     let outcome = call.engine.command(&id, &command, expected_version, &author, call.deadline);
     Ok(Reply::subscription(show_if_ended(call, &id, outcome.await).await?))

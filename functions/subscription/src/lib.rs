@@ -1,13 +1,20 @@
-//! The routes by which a shop keeps its plans and runs its subscriptions.
+//! The routes by which a shop keeps its plans and coupons, and runs its subscriptions.
 
+mod account;
 mod changes;
+mod coupons;
 mod ended;
+mod invoices;
 mod plans;
 mod subscriptions;
 
 hanbeon_http::routes![
     plans::put_plan,
     plans::get_plan,
+    plans::list_plans,
+    coupons::put_coupon,
+    coupons::get_coupon,
+    coupons::list_coupons,
     subscriptions::sign_up,
     subscriptions::import_subscription,
     subscriptions::get_subscription,
@@ -17,4 +24,10 @@ hanbeon_http::routes![
     changes::change_billing_key,
     changes::cancel_subscription,
     changes::resume_subscription,
+    account::set_coupon,
+    account::remove_coupon,
+    account::grant_credit,
+    account::add_extra,
+    invoices::list_invoices,
+    invoices::get_upcoming_invoice,
 ];

@@ -1,6 +1,9 @@
 use axum::Json;
-use hanbeon_contract::{requests::PlanBody, responses::PlanView};
-use hanbeon_http::{Body, Call, Reply, Result, Written};
+use hanbeon_contract::{
+    requests::{PageQuery, PlanBody},
+    responses::{Page, PlanView},
+};
+use hanbeon_http::{Body, Call, Query, Reply, Result, Written, paging};
 
 /// Create a plan
 ///
@@ -33,4 +36,17 @@ pub async fn put_plan(call: Call, Body(body): Body<PlanBody>) -> Result<Reply> {
 pub async fn get_plan(call: Call) -> Result<Json<PlanView>> {
     let plan = call.engine.plan(&call.path("planId")?, call.deadline).await?;
     Ok(Json(PlanView::from(&plan)))
+}
+
+/// List the plans
+///
+/// By id.
+#[utoipa::path(
+    get,
+    path = "/v1/plans",
+    params(PageQuery),
+    responses((status = 200, description = "A page.", body = Page<PlanView>)),
+)]
+pub async fn list_plans(call: Call, Query(page): Query<PageQuery>) -> Result<Json<Page<PlanView>>> {
+    Ok(Json(call.engine.plans(&paging(page)?, call.deadline).await?))
 }

@@ -24,8 +24,8 @@ use crate::ended::show_if_ended;
         (status = 402, description = "`PAYMENT_DECLINED`, with the record under `subscription`."),
         (status = 409, description = "`SUBSCRIPTION_ALREADY_EXISTS`, `CHARGE_IN_PROGRESS`, or \
             `SUBSCRIPTION_ENDED` with the record under `subscription`."),
-        (status = 422, description = "`UNKNOWN_PLAN`, `BILLING_KEY_NOT_FOUND`, \
-            `BILLING_KEY_DELETED` or `WRONG_CHANNEL`."),
+        (status = 422, description = "`UNKNOWN_PLAN`, `COUPON_NOT_VALID`, `CURRENCY_MISMATCH`, \
+            `BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED`, `BILLING_KEY_UNSUITABLE` or `WRONG_CHANNEL`."),
     ),
 )]
 pub async fn sign_up(call: Call, Body(body): Body<SignUpBody>) -> Result<Reply> {
@@ -46,8 +46,9 @@ pub async fn sign_up(call: Call, Body(body): Body<SignUpBody>) -> Result<Reply> 
         (status = 200, description = "Imported earlier, or a dry run.", body = SubscriptionView),
         (status = 202, description = "Imported; its booking is still open.", body = SubscriptionView),
         (status = 409, description = "`SUBSCRIPTION_ALREADY_EXISTS`, with other content."),
-        (status = 422, description = "`SCHEDULE_MISMATCH`, `UNKNOWN_PLAN`, \
-            `BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED` or `WRONG_CHANNEL`."),
+        (status = 422, description = "`SCHEDULE_MISMATCH`, `UNKNOWN_PLAN`, `COUPON_NOT_VALID`, \
+            `CURRENCY_MISMATCH`, `BILLING_KEY_NOT_FOUND`, `BILLING_KEY_DELETED`, \
+            `BILLING_KEY_UNSUITABLE` or `WRONG_CHANNEL`."),
     ),
 )]
 pub async fn import_subscription(call: Call, Body(body): Body<ImportBody>) -> Result<Reply> {
@@ -76,7 +77,7 @@ pub async fn get_subscription(call: Call) -> Result<Json<SubscriptionView>> {
 
 /// List a subscription's periods
 ///
-/// One row for each charge that was paid or has failed.
+/// One row for each charge that was paid or has failed, but for extras.
 #[utoipa::path(
     get,
     path = "/v1/subscriptions/{id}/periods",

@@ -37,16 +37,17 @@ use std::sync::Mutex;
 pub use config::{Config, CustomerNotices, Language};
 pub use error::{Error, Result};
 use hanbeon_contract::responses::{
-    CancelLimitView, CancelView, DailyReport, Health, IncidentView, Movement, Page, PaymentSummary,
-    PaymentView, PeriodView, SubscriptionSummary, SubscriptionView, SweepReport, WorkItem,
+    CancelLimitView, CancelView, CouponView, DailyReport, Health, IncidentView, InvoiceView,
+    Movement, Page, PaymentSummary, PaymentView, PeriodView, PlanView, SubscriptionSummary,
+    SubscriptionView, SweepReport, WorkItem,
 };
 use hanbeon_domain::{
     history::{Author, Remark},
-    ids::{CancelId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
+    ids::{CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
     incident::IncidentStatus,
     money::Currency,
     payment::{CancelRequest, PaymentStatus, Registration, Resolution, Settlement},
-    subscription::{Command, Import, Plan, SignUp, SubscriptionStatus},
+    subscription::{Change, Command, Coupon, Import, Plan, SignUp, SubscriptionStatus},
 };
 pub use ingest::Webhook;
 pub use invocation::Deadline;
@@ -216,6 +217,20 @@ impl Engine {
         subscriptions::plans::read_named_in_body(self.until(deadline), id).await
     }
 
+    /// Returns whether the coupon is new.
+    pub async fn put_coupon(&self, coupon: &Coupon, deadline: Deadline) -> Result<bool> {
+        subscriptions::coupons::put(self.until(deadline), coupon).await
+    }
+
+    pub async fn coupon(&self, id: &CouponId, deadline: Deadline) -> Result<CouponView> {
+        subscriptions::coupons::read(self.until(deadline), id).await
+    }
+
+    /// A coupon that a request's body names, for [`Command::SetCoupon`].
+    pub async fn coupon_to_redeem(&self, id: &CouponId, deadline: Deadline) -> Result<Coupon> {
+        subscriptions::coupons::read_named_in_body(self.until(deadline), id).await
+    }
+
     pub async fn sign_up(
         &self,
         request: &SignUp,
@@ -265,6 +280,17 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<SubscriptionView> {
         subscriptions::preview_plan(self.until(deadline), id, plan, expected_version).await
+    }
+
+    /// As [`Engine::preview_plan_change`], for any [`Command::Change`].
+    pub async fn preview_change(
+        &self,
+        id: &SubscriptionId,
+        change: &Change,
+        expected_version: Option<u64>,
+        deadline: Deadline,
+    ) -> Result<SubscriptionView> {
+        subscriptions::preview_change(self.until(deadline), id, change, expected_version).await
     }
 
     /// Reads PortOne's books now, and advances what is open.
@@ -320,6 +346,34 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<Page<PeriodView>> {
         queries::periods(self.until(deadline), id, paging).await
+    }
+
+    /// By their periods' starts.
+    pub async fn invoices(
+        &self,
+        id: &SubscriptionId,
+        paging: &Paging,
+        deadline: Deadline,
+    ) -> Result<Page<InvoiceView>> {
+        queries::invoices(self.until(deadline), id, paging).await
+    }
+
+    pub async fn upcoming_invoice(
+        &self,
+        id: &SubscriptionId,
+        deadline: Deadline,
+    ) -> Result<InvoiceView> {
+        queries::upcoming_invoice(self.until(deadline), id).await
+    }
+
+    /// By id.
+    pub async fn plans(&self, paging: &Paging, deadline: Deadline) -> Result<Page<PlanView>> {
+        queries::plans(self.until(deadline), paging).await
+    }
+
+    /// By id.
+    pub async fn coupons(&self, paging: &Paging, deadline: Deadline) -> Result<Page<CouponView>> {
+        queries::coupons(self.until(deadline), paging).await
     }
 
     /// By when they were opened.

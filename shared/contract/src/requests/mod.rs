@@ -1,6 +1,8 @@
 //! Request bodies and query strings, and the domain values that they stand for. Whatever is
 //! refused here is refused by the name of its field, before anything is read or stored.
 
+mod account;
+mod catalog;
 mod fields;
 mod operations;
 mod payment;
@@ -10,6 +12,8 @@ mod subscription;
 #[cfg(test)]
 mod tests;
 
+pub use account::*;
+pub use catalog::*;
 pub use fields::*;
 pub use operations::*;
 pub use payment::*;

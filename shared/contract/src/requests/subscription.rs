@@ -1,45 +1,17 @@
 use hanbeon_domain::{
-    calendar::{Interval, Period},
+    calendar::Period,
     gateway::Customer,
     history::Author,
-    ids::{PlanId, ScheduleId, SubscriptionId},
-    money::{Currency, MAX_AMOUNT, Money},
-    subscription::{Command, Import, Plan, SignUp, SubscriptionStatus, When},
+    ids::{CouponId, PlanId, ScheduleId, SubscriptionId},
+    refusal::Refusal,
+    subscription::{Change, Command, Import, MAX_SEATS, Plan, SignUp, SubscriptionStatus, When},
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Amount, Card, Email, Label, Text, TextLine, Time, author, known_currency, within};
+use super::{Card, Email, Label, TextLine, Time, author, catalog::Count};
 
-#[derive(Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub struct PlanBody {
-    name: Text,
-    /// For one interval, in the currency's minor unit.
-    #[schema(value_type = i64, minimum = 1)]
-    amount: Price,
-    /// The part of `amount` that carries no VAT.
-    #[schema(value_type = Option<i64>, minimum = 0, default = 0)]
-    tax_free_amount: Option<Amount>,
-    #[serde(default, deserialize_with = "known_currency")]
-    #[schema(value_type = Option<String>, default = "KRW")]
-    currency: Option<Currency>,
-    interval: Interval,
-    /// Accepted as on every change, though a plan keeps no history.
-    pub actor: Option<Label>,
-}
-
-#[derive(Deserialize)]
-#[serde(try_from = "i64")]
-struct Price(i64);
-
-impl TryFrom<i64> for Price {
-    type Error = String;
-
-    fn try_from(amount: i64) -> Result<Self, String> {
-        within(amount, 1..=MAX_AMOUNT).map(Self)
-    }
-}
+type Seats = Count<1, MAX_SEATS>;
 
 /// Some card processors refuse a charge that lacks any of these.
 #[derive(Deserialize, ToSchema)]
@@ -57,12 +29,20 @@ struct CustomerBody {
 pub struct SignUpBody {
     #[schema(value_type = String)]
     plan_id: PlanId,
-    #[schema(value_type = String)]
-    billing_key: Card,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 100000, default = 1)]
+    quantity: Option<Seats>,
+    #[schema(value_type = Option<String>)]
+    coupon_id: Option<CouponId>,
+    /// Required, unless for a trial or a free plan.
+    #[schema(value_type = Option<String>)]
+    billing_key: Option<Card>,
     customer: CustomerBody,
     /// Nothing is charged before this time.
     #[schema(value_type = Option<String>, format = DateTime)]
     trial_ends_at: Option<Time>,
+    /// In place of `trialEndsAt`; 0 is no trial.
+    #[schema(value_type = Option<u32>, maximum = 3660)]
+    trial_days: Option<Count<0, 3_660>>,
     actor: Option<Label>,
 }
 
@@ -71,8 +51,13 @@ pub struct SignUpBody {
 pub struct ImportBody {
     #[schema(value_type = String)]
     plan_id: PlanId,
-    #[schema(value_type = String)]
-    billing_key: Card,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 100000, default = 1)]
+    quantity: Option<Seats>,
+    #[schema(value_type = Option<String>)]
+    coupon_id: Option<CouponId>,
+    /// Required, unless for a trial or a free plan.
+    #[schema(value_type = Option<String>)]
+    billing_key: Option<Card>,
     customer: CustomerBody,
     /// Of a trial it must equal `currentPeriodEnd`, and with any other status it must be past.
     #[schema(value_type = Option<String>, format = DateTime)]
@@ -99,8 +84,16 @@ pub struct ImportBody {
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ChangePlanBody {
-    #[schema(value_type = String)]
-    pub plan_id: PlanId,
+    /// Give this, `quantity` or both. What is left out stays as it is at present.
+    #[schema(value_type = Option<String>)]
+    pub plan_id: Option<PlanId>,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 100000)]
+    quantity: Option<Seats>,
+    /// Without it, a lower price or another interval waits for the period's end.
+    when: Option<When>,
+    /// Becomes the subscription's card, unless the change is declined on it.
+    #[schema(value_type = Option<String>)]
+    billing_key: Option<Card>,
     /// Says what the change would cost, and stores nothing.
     pub preview: Option<bool>,
     pub expected_version: Option<u64>,
@@ -150,17 +143,8 @@ pub struct Instruction {
 }
 
 impl Instruction {
-    fn new(command: Command, expected_version: Option<u64>, author: Author) -> Self {
+    pub(super) fn new(command: Command, expected_version: Option<u64>, author: Author) -> Self {
         Self { command, expected_version, author }
-    }
-}
-
-impl PlanBody {
-    pub fn into_plan(self, id: PlanId) -> Plan {
-        let currency = self.currency.unwrap_or_else(Currency::krw);
-        let price = Money { amount: self.amount.0, currency };
-        let tax_free = self.tax_free_amount.map_or(0, |amount| amount.0);
-        Plan { id, name: self.name.0, price, tax_free, interval: self.interval }
     }
 }
 
@@ -174,9 +158,12 @@ impl SignUpBody {
         };
         let sign_up = SignUp {
             id,
-            billing_key: self.billing_key.0,
+            billing_key: self.billing_key.map(|card| card.0),
             customer,
             trial_ends_at: self.trial_ends_at.map(|time| time.0),
+            trial_days: self.trial_days.map(|days| days.0),
+            quantity: self.quantity.map_or(1, |seats| seats.0),
+            coupon: self.coupon_id,
             author: author(caller, self.actor),
         };
         (sign_up, self.plan_id)
@@ -185,9 +172,20 @@ impl SignUpBody {
 
 impl ImportBody {
     pub fn into_import(self, id: SubscriptionId, caller: String) -> (Import, PlanId) {
-        let Self { plan_id, billing_key, customer, trial_ends_at, actor, .. } = self;
-        let (sign_up, plan) = SignUpBody { plan_id, billing_key, customer, trial_ends_at, actor }
-            .into_sign_up(id, caller);
+        let Self {
+            plan_id, quantity, coupon_id, billing_key, customer, trial_ends_at, actor, ..
+        } = self;
+        let (sign_up, plan) = SignUpBody {
+            plan_id,
+            quantity,
+            coupon_id,
+            billing_key,
+            customer,
+            trial_ends_at,
+            trial_days: None,
+            actor,
+        }
+        .into_sign_up(id, caller);
         let import = Import {
             sign_up,
             status: self.status,
@@ -201,9 +199,27 @@ impl ImportBody {
 }
 
 impl ChangePlanBody {
+    pub fn check(&self) -> Result<(), Refusal> {
+        let names_nothing = self.plan_id.is_none() && self.quantity.is_none();
+        if names_nothing {
+            Err(Refusal::invalid("planId", "is required, unless quantity is given"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// `plan` is the one that `plan_id` names.
-    pub fn into_instruction(self, plan: Plan, caller: String) -> Instruction {
-        let command = Command::ChangePlan(plan);
+    pub fn change(&self, plan: Option<Plan>) -> Change {
+        Change {
+            plan,
+            quantity: self.quantity.map(|seats| seats.0),
+            when: self.when,
+            billing_key: self.billing_key.as_ref().map(|card| card.0.clone()),
+        }
+    }
+
+    pub fn into_instruction(self, plan: impl Into<Option<Plan>>, caller: String) -> Instruction {
+        let command = Command::Change(self.change(plan.into()));
         Instruction::new(command, self.expected_version, author(caller, self.actor))
     }
 }

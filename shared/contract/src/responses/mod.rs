@@ -2,12 +2,16 @@
 //! refund account, a billing key or a customer's contacts.
 
 mod cancel;
+mod catalog;
+mod invoice;
 mod item_id;
 mod operations;
 mod payment;
 mod subscription;
 
 pub use cancel::*;
+pub use catalog::*;
+pub use invoice::*;
 pub use item_id::*;
 pub use operations::*;
 pub use payment::*;

@@ -1,29 +1,15 @@
 use hanbeon_domain::{
-    calendar::Interval,
     history::Entry,
     policy::Policy,
     subscription::{
-        Charge, ChargeKind, ChargeState, Plan, Quote, Subscription, SubscriptionStatus,
+        Charge, ChargeKind, ChargeState, Plan, Quote, Redemption, Subscription, SubscriptionStatus,
     },
 };
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::LastError;
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct PlanView {
-    pub plan_id: String,
-    pub name: String,
-    pub amount: i64,
-    /// The part of `amount` that carries no VAT; left out if there is none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub tax_free_amount: Option<i64>,
-    pub currency: String,
-    pub interval: Interval,
-}
+use super::{InvoiceLine, LastError, catalog::one};
 
 /// A subscription without its history.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -33,10 +19,27 @@ pub struct SubscriptionSummary {
     pub status: SubscriptionStatus,
     pub customer_id: String,
     pub plan_id: String,
-    /// The present plan's price.
+    #[serde(default = "one")]
+    pub quantity: u32,
+    /// The present plan's price times `quantity`, before any coupon.
     pub amount: i64,
     pub currency: String,
     pub pending_plan_id: Option<String>,
+    pub pending_quantity: Option<u32>,
+    /// Shown until the last period that it discounts is over.
+    pub coupon_id: Option<String>,
+    /// The periods that the coupon will still discount; `null` is all.
+    pub coupon_periods_left: Option<u32>,
+    /// It includes what open invoices have reserved. A refund can take it below zero.
+    #[serde(default)]
+    pub credit_balance: i64,
+    /// The sum of the extras that wait for an invoice.
+    #[serde(default)]
+    pub pending_extras_amount: i64,
+    /// Once it is CANCELLED: the extras that no invoice came for.
+    pub unbilled_amount: Option<i64>,
+    #[serde(default)]
+    pub has_billing_key: bool,
     pub anchor: Option<Timestamp>,
     pub current_period_start: Option<Timestamp>,
     pub current_period_end: Option<Timestamp>,
@@ -65,18 +68,34 @@ pub struct SubscriptionView {
     /// Only in the answer to a change of plan: the pending change that it replaces.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dropped_plan_id: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dropped_quantity: Option<u32>,
+    /// Only in the answer to a request that has an invoice of its own.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub invoice_id: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct PlanPreview {
     pub plan_id: String,
+    #[serde(default = "one")]
+    pub quantity: u32,
     /// What would be charged now.
     pub amount: i64,
+    #[serde(default)]
+    pub tax_free_amount: i64,
+    /// Of the invoice, if there would be one.
+    #[serde(default)]
+    pub lines: Vec<InvoiceLine>,
+    /// What would be added to `creditBalance`.
+    #[serde(default)]
+    pub credit_amount: i64,
     pub currency: String,
     pub effective_at: Timestamp,
     /// The pending change that this one would replace.
     pub dropped_plan_id: Option<String>,
+    pub dropped_quantity: Option<u32>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -106,9 +125,11 @@ pub struct OpenCharge {
 pub struct PeriodView {
     pub kind: PeriodKind,
     pub status: PeriodStatus,
-    /// `null` for a failure that left no payment at PortOne.
+    /// `null` if nothing was to pay, and for a failure that left no payment at PortOne.
     pub payment_id: Option<String>,
     pub plan_id: String,
+    #[serde(default = "one")]
+    pub quantity: u32,
     pub amount: i64,
     /// How much of its payment has gone back; `null` if the ledger's entry cannot be read.
     pub refunded_amount: Option<i64>,
@@ -127,6 +148,10 @@ pub enum PeriodKind {
     Renewal,
     Upgrade,
     Recovery,
+    /// A change that starts a period.
+    Change,
+    /// Only of an open charge: an extra is no period.
+    Extra,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -134,19 +159,6 @@ pub enum PeriodKind {
 pub enum PeriodStatus {
     Paid,
     Failed,
-}
-
-impl From<&Plan> for PlanView {
-    fn from(plan: &Plan) -> Self {
-        Self {
-            plan_id: plan.id.to_string(),
-            name: plan.name.clone(),
-            amount: plan.price.amount,
-            tax_free_amount: Some(plan.tax_free).filter(|&amount| amount > 0),
-            currency: plan.price.currency.to_string(),
-            interval: plan.interval,
-        }
-    }
 }
 
 impl SubscriptionSummary {
@@ -163,9 +175,17 @@ impl SubscriptionSummary {
             status: head.status,
             customer_id: head.customer_id.clone(),
             plan_id: head.plan.id.to_string(),
-            amount: head.plan.price.amount,
+            quantity: head.quantity,
+            amount: subscription.terms().price(),
             currency: head.plan.price.currency.to_string(),
             pending_plan_id: head.pending_plan.as_ref().map(|plan| plan.id.to_string()),
+            pending_quantity: head.pending_quantity,
+            coupon_id: subscription.redemption().map(|it| it.coupon.id.to_string()),
+            coupon_periods_left: subscription.redemption().and_then(Redemption::periods_left),
+            credit_balance: head.account.credit,
+            pending_extras_amount: head.account.extras_amount(),
+            unbilled_amount: head.ending.map(|ending| ending.unbilled),
+            has_billing_key: head.ending.is_none() && subscription.billing_key().is_some(),
             anchor: head.term.map(|term| term.anchor),
             current_period_start: head.term.map(|term| term.period.start),
             current_period_end: head.term.map(|term| term.period.end),
@@ -225,6 +245,8 @@ impl SubscriptionView {
             history: subscription.head.history.entries().to_vec(),
             preview: None,
             dropped_plan_id: None,
+            dropped_quantity: None,
+            invoice_id: None,
         }
     }
 }
@@ -233,20 +255,26 @@ impl PlanPreview {
     pub fn new(plan: &Plan, quote: &Quote) -> Self {
         Self {
             plan_id: plan.id.to_string(),
+            quantity: quote.terms.quantity,
             amount: quote.price.amount,
+            tax_free_amount: quote.invoice().map_or(0, |invoice| invoice.tax_free),
+            lines: quote.invoice().iter().flat_map(|it| &it.lines).map(Into::into).collect(),
+            credit_amount: quote.credit(),
             currency: quote.price.currency.to_string(),
             effective_at: quote.effective_at,
             dropped_plan_id: quote.dropped_plan.as_ref().map(ToString::to_string),
+            dropped_quantity: quote.dropped_quantity,
         }
     }
 }
 
 impl PeriodView {
-    /// `None` for a charge that is open or was withdrawn, or whose payment bought nothing.
+    /// `None` for an extra, and for a charge that is open or was withdrawn, or whose payment bought nothing.
     /// A charge does not know its refunds: for a paid one, the caller fills them in from the ledger.
     pub fn new(charge: &Charge) -> Option<Self> {
         let (status, at, has_payment) = match (&charge.state, &charge.failure) {
-            (ChargeState::Paid { at, .. }, _) => (PeriodStatus::Paid, *at, true),
+            _ if charge.extra().is_some() => return None,
+            (ChargeState::Paid { at, .. }, _) => (PeriodStatus::Paid, *at, charge.needs_portone()),
             (_, Some(failure)) => (PeriodStatus::Failed, failure.at, failure.has_payment),
             _ => return None,
         };
@@ -256,6 +284,7 @@ impl PeriodView {
             status,
             payment_id: has_payment.then(|| charge.payment.to_string()),
             plan_id: charge.plan.id.to_string(),
+            quantity: charge.quantity,
             amount: charge.price.amount,
             refunded_amount: (status == PeriodStatus::Failed).then_some(0),
             currency: charge.price.currency.to_string(),
@@ -274,6 +303,8 @@ impl From<&ChargeKind> for PeriodKind {
             ChargeKind::Renewal => Self::Renewal,
             ChargeKind::Upgrade { .. } => Self::Upgrade,
             ChargeKind::Recovery { .. } => Self::Recovery,
+            ChargeKind::NewTerm => Self::Change,
+            ChargeKind::Extra { .. } => Self::Extra,
         }
     }
 }

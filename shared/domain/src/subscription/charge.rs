@@ -1,14 +1,14 @@
-//! One payment id: an instant charge, or a renewal booked as a PortOne schedule.
+//! One invoice and its payment id: an instant charge, or a renewal booked as a PortOne schedule.
 
 use jiff::Timestamp;
 
-use super::{MerchantFault, Plan, Subscription};
+use super::{Draft, Extra, Invoice, MerchantFault, Plan, Subscription, Terms};
 use crate::{
     attempt::Attempt,
     calendar::Period,
     gateway::{ChargeOrder, GatewayError},
     ids::{PaymentKey, PlanId, ScheduleId},
-    money::{Money, share},
+    money::Money,
     policy::{Context, MAX_PAYMENT_ID_LEN},
     text::{sha256_hex, truncate},
 };
@@ -25,7 +25,10 @@ pub struct Charge {
     pub kind: ChargeKind,
     /// The plan that it buys, for `period`.
     pub plan: Plan,
+    pub quantity: u32,
     pub period: Period,
+    pub invoice: Invoice,
+    /// The sum of the invoice's lines.
     pub price: Money,
     pub opened_at: Timestamp,
     pub state: ChargeState,
@@ -53,6 +56,7 @@ pub struct Charge {
     pub is_overdue: bool,
     /// When Hanbeon learned that it was paid, or had failed.
     pub settled_at: Option<Timestamp>,
+    pub receipt_url: Option<String>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -66,6 +70,21 @@ pub enum ChargeKind {
     Recovery {
         retry: bool,
     },
+    /// A change that starts a period, and an anchor, of its own.
+    NewTerm,
+    Extra {
+        extra: Extra,
+    },
+}
+
+impl ChargeKind {
+    pub(super) fn is_renewal(&self) -> bool {
+        matches!(self, Self::Renewal | Self::Recovery { .. })
+    }
+
+    pub(super) fn is_change(&self) -> bool {
+        matches!(self, Self::Upgrade { .. } | Self::NewTerm)
+    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -121,8 +140,32 @@ impl Charge {
 
     /// A part of a plan's price carries its share of the tax-free amount, rounded down.
     pub fn tax_free_share(&self) -> i64 {
-        let whole = self.plan.price.amount.max(1);
-        share(self.plan.tax_free, self.price.amount.min(whole), whole)
+        self.invoice.tax_free
+    }
+
+    pub fn terms(&self) -> Terms {
+        Terms::new(&self.plan, self.quantity)
+    }
+
+    /// What it was opened from.
+    pub fn draft(&self) -> Draft {
+        let Self { kind, period, invoice, card, .. } = self.clone();
+        Draft { kind, terms: self.terms(), period, invoice, card }
+    }
+
+    /// False if it was settled without PortOne: nothing was to pay, or there was no card.
+    pub fn needs_portone(&self) -> bool {
+        self.needs_attempt || self.attempt.is_some() || self.schedule.is_some()
+    }
+
+    /// Its invoice is open, and reserves the credit on it.
+    pub fn may_be_paid(&self) -> bool {
+        use ChargeState::{Failed, NotOwed, Paid, Retired};
+        !matches!(self.state, Retired { .. } | Failed | Paid { .. } | NotOwed)
+    }
+
+    pub(super) fn is_for(&self, plan: &Plan, quantity: u32) -> bool {
+        self.plan.id == plan.id && self.quantity == quantity
     }
 
     pub(super) fn may_be_scheduled(&self) -> bool {
@@ -149,36 +192,33 @@ impl Charge {
 
 impl Subscription {
     /// Mints a payment id. Nothing is sent under it until an attempt is frozen.
-    pub(super) fn add_charge(
-        &mut self,
-        kind: ChargeKind,
-        plan: Plan,
-        period: Period,
-        context: &Context,
-    ) -> &mut Charge {
-        let policy = context.policy;
+    pub(super) fn add_charge(&mut self, draft: Draft, context: &Context) -> &mut Charge {
+        let (Draft { kind, terms, period, invoice, card }, policy) = (draft, context.policy);
         let prefix = match kind {
             ChargeKind::Renewal => &policy.scheduled_prefix,
             _ => &policy.instant_prefix,
         };
-        let number = self.charges.len();
+        let number = self.head.next_charge;
+        self.head.next_charge += 1;
         let random = sha256_hex(&format!("{}/{}/{number}", context.entropy, self.id()));
-        self.charges.push_mut(Charge {
+        self.charges.insert(Charge {
             number,
             payment: PaymentKey(
                 truncate(&format!("{prefix}{random}"), MAX_PAYMENT_ID_LEN).to_owned(),
             ),
             kind,
-            price: plan.price.clone(),
-            plan,
+            price: terms.money(invoice.amount()),
+            plan: terms.plan,
+            quantity: terms.quantity,
             period,
+            invoice,
             opened_at: context.now,
             state: ChargeState::Charging,
             failure: None,
             time_to_pay: None,
             schedule: None,
             last_error: None,
-            card: self.head.card,
+            card,
             notice_url: policy.notice_url.clone(),
             tax_free: None,
             processors: Vec::new(),
@@ -188,15 +228,16 @@ impl Subscription {
             merchant_fault: None,
             is_overdue: false,
             settled_at: None,
+            receipt_url: None,
         })
     }
 
     /// Starts a charge's next attempt, with the fields that its card's processors need.
     pub(super) fn freeze_attempt(&mut self, number: usize, now: Timestamp) {
+        let facts = self.facts_of(self.charges[number].card).cloned();
         let charge = &mut self.charges[number];
-        let facts = self.head.card_facts.as_ref().filter(|_| charge.card == self.head.card);
         if let Some(facts) = facts {
-            charge.processors.clone_from(&facts.processors);
+            charge.processors = facts.processors;
         }
         // Some processors refuse even a stated 0, so it is left out while they are not known.
         let tax_free = charge.tax_free_share();
@@ -216,7 +257,7 @@ impl Subscription {
             ),
             payment: charge.payment.clone(),
             billing_key: wallet.cards.get(&charge.card)?.clone(),
-            order_name: order_name(&charge.plan.name),
+            order_name: order_name(charge.extra().map_or(&charge.plan.name, |it| &it.description)),
             price: charge.price.clone(),
             customer: wallet.customer.clone(),
             notice_url: charge.notice_url.clone(),
@@ -226,9 +267,9 @@ impl Subscription {
     }
 }
 
-fn order_name(plan_name: &str) -> String {
+fn order_name(name: &str) -> String {
     let is_gap = |c: char| c.is_whitespace() || c.is_control() || BANNED_IN_ORDER_NAME.contains(c);
-    let words: Vec<_> = plan_name.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> = name.split(is_gap).filter(|word| !word.is_empty()).collect();
     if words.is_empty() {
         return "정기결제".to_owned();
     }

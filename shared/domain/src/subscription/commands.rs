@@ -4,22 +4,32 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
-use super::{Charge, ChargeKind, ChargeState, EndCause, Plan, Subscription, SubscriptionStatus};
+use super::{
+    Change, Charge, ChargeKind, ChargeState, Coupon, Credit, EndCause, Extra, Plan, Subscription,
+    SubscriptionStatus, Terms,
+};
 use crate::{
     attempt::COOL_DOWN,
     history::Author,
-    ids::BillingKey,
+    ids::{BillingKey, CouponId},
     policy::Context,
     refusal::{Refusal, RefusalCode},
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Command {
+    /// A [`Change`] of the plan alone.
     ChangePlan(Plan),
+    Change(Change),
     Recover(Option<BillingKey>),
     ChangeCard(BillingKey),
     Cancel(When),
     Resume,
+    SetCoupon(Coupon),
+    /// If it names a coupon, any other stays.
+    RemoveCoupon(Option<CouponId>),
+    GrantCredit(Credit),
+    AddExtra(Extra),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -40,10 +50,6 @@ pub struct Effect {
 impl Effect {
     pub const CHANGED: Self = Self { is_repeat: false, charge: None };
     pub const REPEAT: Self = Self { is_repeat: true, charge: None };
-
-    pub(super) fn charging(charge: &Charge) -> Self {
-        Self { is_repeat: false, charge: Some(charge.number) }
-    }
 }
 
 impl Command {
@@ -52,6 +58,7 @@ impl Command {
         match self {
             Self::Recover(key) => key.as_ref(),
             Self::ChangeCard(key) => Some(key),
+            Self::Change(change) => change.billing_key.as_ref(),
             _ => None,
         }
     }
@@ -66,12 +73,16 @@ impl Subscription {
         author: &Author,
         context: &Context,
     ) -> Result<Effect, Refusal> {
-        if let Some(repeat) = self.as_repeat(command, context) {
+        if let Some(repeat) = self.as_repeat(command, context.now) {
             return Ok(repeat);
         }
         self.require_version(expected_version)?;
+        self.follow_minimum_charge(context);
         let effect = match command {
-            Command::ChangePlan(plan) => self.change_plan(plan, author, context)?,
+            Command::ChangePlan(plan) => {
+                self.change_plan(&Change::to_plan(plan), author, context)?
+            }
+            Command::Change(change) => self.change_plan(change, author, context)?,
             Command::Recover(key) if self.head.status == SubscriptionStatus::PastDue => {
                 self.recover(key.as_ref(), author, context)?
             }
@@ -83,6 +94,10 @@ impl Subscription {
             Command::ChangeCard(key) => self.change_card(key, author, context.now)?,
             Command::Cancel(when) => self.cancel(*when, author, context.now),
             Command::Resume => self.resume(author, context.now)?,
+            Command::SetCoupon(coupon) => self.replace_coupon(Some(coupon), author, context.now)?,
+            Command::RemoveCoupon(_) => self.replace_coupon(None, author, context.now)?,
+            Command::GrantCredit(credit) => self.grant_credit(credit, author, context.now)?,
+            Command::AddExtra(extra) => self.add_extra(extra, author, context)?,
         };
         self.align_charges(context.now);
         Ok(effect)
@@ -96,16 +111,21 @@ impl Subscription {
         })
     }
 
-    fn as_repeat(&self, command: &Command, context: &Context) -> Option<Effect> {
+    fn as_repeat(&self, command: &Command, now: Timestamp) -> Option<Effect> {
         let head = &self.head;
         let is_cancelled = head.status == SubscriptionStatus::Cancelled;
         let has_card =
             |key: Option<&BillingKey>| key.is_none_or(|key| self.billing_key() == Some(key));
         let is_done = match command {
-            Command::ChangePlan(plan) => return self.as_repeated_change(plan, context),
+            Command::ChangePlan(plan) => {
+                return self.as_repeated_change(&Change::to_plan(plan), now);
+            }
+            Command::Change(change) => return self.as_repeated_change(change, now),
+            Command::AddExtra(extra) => return self.as_repeated_extra(extra, now),
             Command::Recover(key) if head.status == SubscriptionStatus::PastDue => {
-                let is_recovery = |kind: &ChargeKind| matches!(kind, ChargeKind::Recovery { .. });
-                return self.repeat_of(is_recovery, self.next_plan(), key.as_ref(), context);
+                let is_recovery = |it: &Charge| matches!(it.kind, ChargeKind::Recovery { .. });
+                let repeat = self.repeat_of(is_recovery, key.as_ref(), now);
+                return repeat.filter(|&it| self.is_about(it, &self.next_terms()));
             }
             Command::Recover(key) => {
                 head.status == SubscriptionStatus::Active && has_card(key.as_ref())
@@ -114,28 +134,35 @@ impl Subscription {
             Command::Cancel(When::Now) => is_cancelled,
             Command::Cancel(When::PeriodEnd) => is_cancelled || head.cancel_at_period_end,
             Command::Resume => self.is_running() && !head.cancel_at_period_end,
+            Command::SetCoupon(coupon) => !is_cancelled && self.has_coupon(&coupon.id),
+            Command::RemoveCoupon(Some(id)) => !self.has_coupon(id),
+            Command::RemoveCoupon(None) => self.redemption().is_none(),
+            Command::GrantCredit(_) => false,
         };
         is_done.then_some(Effect::REPEAT)
     }
 
-    /// The same charge again: one that is unfinished, or that a caller was just told had failed.
+    /// The same charge again: the latest of its kind, if that is on the same card, and is unfinished
+    /// or a caller was just told that it had failed.
     pub(super) fn repeat_of(
         &self,
-        is_kind: impl Fn(&ChargeKind) -> bool,
-        plan: &Plan,
+        is_kind: impl Fn(&Charge) -> bool,
         key: Option<&BillingKey>,
-        context: &Context,
+        now: Timestamp,
     ) -> Option<Effect> {
-        let charge = self.charges.iter().rfind(|charge| is_kind(&charge.kind))?;
-        let same_card =
-            charge.card == self.head.card && key.is_none_or(|key| self.billing_key() == Some(key));
+        let charge = self.charges.iter().rfind(|charge| is_kind(charge))?;
+        let same_card = key.map_or(charge.card == self.head.card, |key| {
+            charge.card == self.card_for(charge) && self.key_of(charge.card) == Some(key)
+        });
         let just_failed = charge.state == ChargeState::Failed
             && charge.kind != ChargeKind::Recovery { retry: true }
-            && charge.failure.as_ref().is_some_and(|failure| context.now < failure.at + COOL_DOWN);
-        (same_card
-            && charge.plan.id == plan.id
-            && (just_failed || charge.is_unfinished(context.now)))
-        .then_some(Effect { is_repeat: true, charge: Some(charge.number) })
+            && charge.failure.as_ref().is_some_and(|failure| now < failure.at + COOL_DOWN);
+        (same_card && (just_failed || charge.is_unfinished(now)))
+            .then_some(Effect { is_repeat: true, charge: Some(charge.number) })
+    }
+
+    pub(super) fn is_about(&self, effect: Effect, terms: &Terms) -> bool {
+        effect.charge.is_some_and(|number| self.charges[number].is_for(&terms.plan, terms.quantity))
     }
 
     fn recover(
@@ -146,12 +173,11 @@ impl Subscription {
     ) -> Result<Effect, Refusal> {
         self.require_no_open_charge(context.now)?;
         self.withdraw_postponed(context.now);
-        if let Some(key) = key {
+        if key.is_some() {
             self.use_card(key);
         }
         self.head.history.record(context.now, "RECOVERY_REQUESTED").by(author);
-        let charge = self.charge_next_period(ChargeKind::Recovery { retry: false }, context);
-        Ok(charge.map_or(Effect::CHANGED, |charge| Effect::charging(charge)))
+        Ok(self.charge_next_period(ChargeKind::Recovery { retry: false }, context))
     }
 
     fn change_card(
@@ -164,7 +190,7 @@ impl Subscription {
             return Err(self.wrong_status("change its card", now));
         }
         self.require_no_open_charge(now)?;
-        self.use_card(key);
+        self.use_card(Some(key));
         self.head.history.record(now, "CARD_CHANGED").by(author);
         Ok(Effect::CHANGED)
     }
@@ -196,14 +222,15 @@ impl Subscription {
     }
 
     pub(super) fn require_no_open_charge(&self, now: Timestamp) -> Result<(), Refusal> {
-        self.open_charge(now).map_or(Ok(()), |open| {
-            let detail = format!(
-                "payment {} of subscription {} is open; ask again once it has settled",
-                open.payment,
-                self.id()
-            );
-            Err(RefusalCode::ChargeInProgress.because(detail))
-        })
+        self.open_charge(now).map_or(Ok(()), |open| Err(self.in_progress(open)))
+    }
+
+    pub(super) fn in_progress(&self, open: &Charge) -> Refusal {
+        RefusalCode::ChargeInProgress.because(format!(
+            "payment {} of subscription {} is open; ask again once it has settled",
+            open.payment,
+            self.id()
+        ))
     }
 
     /// Names the status, and the route that fits it.

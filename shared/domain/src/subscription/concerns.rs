@@ -48,7 +48,7 @@ impl Subscription {
     /// Ends a visit. Time alone is no incident: PortOne may have had the answer all along, so a long
     /// wait counts only once asking has not ended it.
     pub fn note_overdue_charges(&mut self, visit: &Visit, now: Timestamp) {
-        for charge in &mut self.charges {
+        for charge in self.charges.iter_mut() {
             let tried = [&visit.asked, &visit.sent, &visit.revoked];
             let was_tried = tried.iter().any(|numbers| numbers.contains(&charge.number));
             if (was_tried || visit.failed_lookup.is_some()) && charge.long_wait(now).is_some() {
@@ -60,8 +60,10 @@ impl Subscription {
     /// Reports what an audit put right in a record that had no charge open and nothing due.
     pub fn report_audit(&mut self, before: &Self, visit: &Visit, now: Timestamp) {
         let is_paid = |state: &ChargeState| matches!(state, ChargeState::Paid { .. });
-        let found_paid = before.charges.iter().zip(&self.charges).any(|(was, is)| {
-            visit.answered.contains(&is.number) && is_paid(&is.state) && !is_paid(&was.state)
+        let found_paid = before.charges.iter().any(|was| {
+            visit.answered.contains(&was.number)
+                && !is_paid(&was.state)
+                && self.charges.get(was.number).is_some_and(|is| is_paid(&is.state))
         });
         if found_paid {
             self.note_repair("a charge was paid at PortOne and had no period", now);
@@ -117,7 +119,7 @@ impl Subscription {
         }
     }
 
-    fn paid_wrongly(&self, charge: &Charge) -> Option<Concern> {
+    pub(super) fn paid_wrongly(&self, charge: &Charge) -> Option<Concern> {
         let ChargeState::Paid { amount, .. } = &charge.state else { return None };
         (*amount != charge.price).then(|| {
             let what = format!("was for {}, but PortOne took {amount}", charge.price);

@@ -114,6 +114,7 @@ impl Subscription {
         self.head.status = SubscriptionStatus::PastDue;
         self.head.dunning =
             Some(Dunning { unpaid_from, failed_at: now, next_retry_at: now, is_exhausted: false });
+        self.head.account.release_held();
         self.head.history.record(now, "PAST_DUE");
         self.plan_next_retry(context);
     }

@@ -3,8 +3,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    ChargeKind, ChargeState, Effect, Origin, Plan, SignUp, Subscription, SubscriptionStatus, Term,
-    When,
+    ChargeKind, ChargeState, Draft, Effect, Invoice, Offer, Origin, PeriodAccount, Plan, SignUp,
+    Subscription, SubscriptionStatus, Term, Terms, When, invoice::net_price,
 };
 use crate::{
     calendar::{Calendar, Period},
@@ -42,8 +42,18 @@ impl Import {
         Period { start: due - MAX_DRIFT, end }
     }
 
-    /// A field that an earlier release did not hash is hashed only when it is set, so that the
-    /// imports it stored still match their repeats.
+    /// What can be refused without asking PortOne.
+    pub fn check(&self, plan: &Plan) -> Result<(), Refusal> {
+        Terms::new(plan, self.sign_up.quantity).check()?;
+        if self.schedule.is_some() && self.sign_up.billing_key.is_none() {
+            return Err(Refusal::invalid("billingKey", "is required with scheduleId"));
+        }
+        match self.status {
+            SubscriptionStatus::Trialing => Ok(()),
+            _ => self.sign_up.require_card_unless_free(plan),
+        }
+    }
+
     fn origin(&self, plan: &Plan) -> Origin {
         let times = [self.anchor, self.period.start, self.period.end];
         let mut terms = Vec::from(times.map(|time| time.to_string()));
@@ -59,9 +69,9 @@ impl Import {
     }
 
     /// Why a schedule that the caller did not mention would mean two payments for one period.
-    fn clash_with(&self, other: &ScheduleBooks, plan: &Plan, now: Timestamp) -> Option<String> {
+    fn clash_with(&self, other: &ScheduleBooks, price: &Money, now: Timestamp) -> Option<String> {
         let ScheduleBooks { id, time_to_pay, .. } = other;
-        let is_the_renewal = other.price == plan.price
+        let is_the_renewal = other.price == *price
             && time_to_pay.duration_since(self.unpaid_from(now)).abs() < SCHEDULE_TOLERANCE;
         match other.status {
             ScheduleStatus::Scheduled | ScheduleStatus::Running => Some(match self.status {
@@ -115,18 +125,22 @@ impl Import {
     /// `found` is the named schedule or, if none is named, all on the key in the renewal window.
     fn check_schedule<'a>(
         &self,
-        plan: &Plan,
+        terms: &Terms,
+        renewal: &Invoice,
         found: &'a [ScheduleBooks],
         now: Timestamp,
     ) -> Result<Option<&'a ScheduleBooks>, Refusal> {
+        let price = terms.money(renewal.amount());
+        let coupon = renewal.coupon.as_ref().map(|it| format!(" with coupon {}", it.id));
+        let plan = format!("plan {terms}{}", coupon.unwrap_or_default());
         let refuse = |detail| Err(RefusalCode::ScheduleMismatch.because(detail));
         let Some(id) = &self.schedule else {
-            let clash = found.iter().find_map(|other| self.clash_with(other, plan, now));
+            let clash = found.iter().find_map(|other| self.clash_with(other, &price, now));
             return clash.map_or(Ok(None), refuse);
         };
         let problem = match found.first() {
             None => "is not known to PortOne".to_owned(),
-            Some(it) if it.billing_key != self.sign_up.billing_key => {
+            Some(it) if Some(&it.billing_key) != self.sign_up.billing_key.as_ref() => {
                 "is on another billingKey".to_owned()
             }
             Some(it) if it.status == ScheduleStatus::Revoked && self.cancel_at_period_end => {
@@ -134,13 +148,13 @@ impl Import {
             }
             Some(it) if it.status == ScheduleStatus::Revoked => "has been revoked".to_owned(),
             Some(it) if it.status != ScheduleStatus::Scheduled => "has run already".to_owned(),
-            Some(it) if it.price != plan.price => {
-                format!("charges {}, but plan {} costs {}", it.price, plan.id, plan.price)
+            Some(it) if it.price != price => {
+                format!("charges {}, but {plan} costs {price}", it.price)
             }
-            Some(it) if it.tax_free.unwrap_or(0) != plan.tax_free => {
-                let money = |amount| Money { amount, currency: plan.price.currency.clone() };
-                let (its, plans) = (money(it.tax_free.unwrap_or(0)), money(plan.tax_free));
-                format!("has {its} tax-free, but the taxFreeAmount of plan {} is {plans}", plan.id)
+            Some(it) if it.tax_free.unwrap_or(0) != renewal.tax_free => {
+                let [its, plans] =
+                    [it.tax_free.unwrap_or(0), renewal.tax_free].map(|it| terms.money(it));
+                format!("has {its} tax-free, but the taxFreeAmount of {plan} is {plans}")
             }
             // The retry of a failed renewal can be on any day.
             Some(it) if self.status == SubscriptionStatus::PastDue => return Ok(Some(it)),
@@ -158,28 +172,39 @@ impl Import {
 impl Subscription {
     /// Never charges: a schedule is adopted as it stands, or else booked for the period's end.
     /// For a customer who has cancelled, nothing is booked, and an adopted schedule is revoked.
-    pub fn import(
+    pub fn import<'a>(
         request: &Import,
-        plan: &Plan,
+        offer: impl Into<Offer<'a>>,
         schedules: &[ScheduleBooks],
         context: &Context,
     ) -> Result<Self, Refusal> {
+        let Offer { plan, coupon } = offer.into();
+        request.check(plan)?;
         request.check_dates(context)?;
-        let schedule = request.check_schedule(plan, schedules, context.now)?;
         let (now, sign_up, period) = (context.now, &request.sign_up, request.period);
         let mut subscription = sign_up.incomplete_subscription(plan, request.origin(plan), now);
+        subscription.open_account(coupon, context)?;
+        let (terms, invoice) = (subscription.terms(), subscription.renewal_invoice());
+        let schedule = request.check_schedule(&terms, &invoice, schedules, now)?;
         let in_trial = request.status == SubscriptionStatus::Trialing;
         let anchor = if in_trial { period.end } else { request.anchor };
         subscription.head.status = request.status;
         subscription.head.term = Some(Term { anchor, period });
-        subscription.head.history.record(now, "IMPORTED").detail(&plan.id).by(&sign_up.author);
+        subscription.head.history.record(now, "IMPORTED").detail(&terms).by(&sign_up.author);
+        if request.status == SubscriptionStatus::Active {
+            let (taken, coupon) = (net_price(&terms, coupon), coupon.cloned());
+            subscription.head.account.period =
+                Some(PeriodAccount { coupon, taken, ..PeriodAccount::default() });
+        }
         if request.status == SubscriptionStatus::PastDue {
             subscription.start_dunning(request.unpaid_from(now), context);
         }
         if let Some(schedule) = schedule {
             let calendar = Calendar { anchor, zone: &context.policy.zone };
-            let next = calendar.next_period(period.end, plan.interval, period.end);
-            let charge = subscription.add_charge(ChargeKind::Renewal, plan.clone(), next, context);
+            let period = calendar.next_period_of(period.end, plan.months(), period.end);
+            let (kind, card) = (ChargeKind::Renewal, subscription.head.card);
+            let charge =
+                subscription.add_charge(Draft { kind, terms, period, invoice, card }, context);
             charge.payment = schedule.payment.clone();
             charge.state = ChargeState::Booked { at: now };
             charge.time_to_pay = Some(schedule.time_to_pay);

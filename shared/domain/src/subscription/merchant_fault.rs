@@ -5,9 +5,8 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Charge, ChargeKind, ChargeState, Subscription, Visit, outcome::Trace};
+use super::{Charge, ChargeKind, ChargeState, Cost, Draft, Subscription, Visit, outcome::Trace};
 use crate::{
-    calendar::Period,
     gateway::{ErrorKind, GatewayError},
     money::Currency,
     policy::{Context, Policy},
@@ -131,7 +130,7 @@ impl Subscription {
     pub(super) fn retry_postponed_if_due(&mut self, visit: &Visit, context: &Context) {
         let Some(charge) = self.postponed_charge() else { return };
         let is_due = charge.postponed_until().is_some_and(|time| time <= context.now)
-            || charge.card != self.head.card
+            || charge.card != self.card_for(charge)
             || (visit.is_audit && visit.sent.is_empty());
         if is_due {
             self.retry_postponed(charge.number, context);
@@ -153,34 +152,48 @@ impl Subscription {
     /// which the customer went without it.
     fn retry_postponed(&mut self, number: usize, context: &Context) {
         let (old, now) = (self.charges[number].clone(), context.now);
-        let (period, amount) = match old.kind {
-            ChargeKind::Initial => (self.first_period(context), old.price.amount),
-            ChargeKind::Upgrade { .. } => {
-                (Period { start: now, ..old.period }, self.upgrade_cost(&old.plan, context))
+        let card = self.card_for(&old);
+        let draft = match self.without_postponed(context).price_again(&old, context) {
+            Cost::Invoice(draft) => Draft { card, ..*draft },
+            cost => {
+                self.retire_id(number, now);
+                self.head.history.record(now, "PLAN_CHANGED").detail(old.terms());
+                self.adopt_offered_card(card);
+                self.change_without_invoice(old.terms(), &cost, now);
+                return self.align_charges(now);
             }
-            _ => (self.next_period(context).unwrap_or(old.period), old.price.amount),
         };
-        if amount == 0 {
-            self.retire_id(number, now);
-            self.head.history.record(now, "PLAN_CHANGED").detail(&old.plan.id);
-            (self.head.plan, self.head.pending_plan) = (old.plan, None);
-            return self.align_charges(now);
-        }
         let may_reuse_id = old.left_no_trace()
             && old.refused_attempts() < ATTEMPTS_PER_ID
-            && old.card == self.head.card;
-        let charge = if may_reuse_id {
+            && old.card == card
+            && draft.invoice.amount() > 0;
+        if may_reuse_id {
             self.make_up_for_postponement(number, now);
-            &mut self.charges[number]
-        } else {
-            self.retire_id(number, now);
-            let fresh = self.add_charge(old.kind, old.plan, period, context);
-            fresh.merchant_fault = old.merchant_fault;
-            fresh.forbid_reuse_of_id();
-            fresh
+            let charge = &mut self.charges[number];
+            (charge.state, charge.needs_attempt) = (ChargeState::Charging, true);
+            (charge.period, charge.price.amount) = (draft.period, draft.invoice.amount());
+            (charge.invoice, charge.opened_at, charge.last_error) = (draft.invoice, now, None);
+            return;
+        }
+        self.retire_id(number, now);
+        if let Some(fresh) = self.issue(draft, context).charge {
+            self.charges[fresh].merchant_fault = old.merchant_fault;
+            self.charges[fresh].forbid_reuse_of_id();
+        }
+        self.align_charges(now);
+    }
+
+    fn price_again(&self, old: &Charge, context: &Context) -> Cost {
+        let draft = match &old.kind {
+            ChargeKind::Upgrade { .. } | ChargeKind::NewTerm => {
+                return self.cost_of(&old.terms(), context);
+            }
+            ChargeKind::Initial => {
+                self.draft_first_period(ChargeKind::Initial, old.terms(), 0, context)
+            }
+            ChargeKind::Extra { extra } => self.draft_extra(extra, context.now),
+            kind => self.draft_renewal(kind.clone(), context).expect("a renewal follows a period"),
         };
-        (charge.state, charge.needs_attempt) = (ChargeState::Charging, true);
-        (charge.period, charge.price.amount) = (period, amount);
-        (charge.opened_at, charge.last_error) = (now, None);
+        Cost::Invoice(Box::new(draft))
     }
 }

@@ -3,9 +3,7 @@
 
 use jiff::Timestamp;
 
-use super::{
-    Call, Charge, ChargeFailure, ChargeKind, ChargeState, Subscription, SubscriptionStatus, Term,
-};
+use super::{Call, Charge, ChargeFailure, ChargeKind, ChargeState, Subscription};
 use crate::{
     attempt::{LANDING_TIME, MAX_ATTEMPTS, SendId},
     gateway::{BooksStatus, ErrorKind, GatewayError, PaymentBooks, ScheduleBooks, ScheduleStatus},
@@ -52,7 +50,7 @@ impl Subscription {
         looked_up_at: Option<Timestamp>,
         context: &Context,
     ) -> Owed {
-        let Some(number) = self.charges.iter().position(|it| it.payment == books.key) else {
+        let Some(number) = self.charge_of(&books.key).map(|charge| charge.number) else {
             return Owed::Yes;
         };
         let mut owed = Owed::Yes;
@@ -180,34 +178,20 @@ impl Subscription {
     }
 
     fn record_paid(&mut self, number: usize, books: &PaymentBooks, now: Timestamp) -> Owed {
-        let charge = self.charges[number].clone();
+        let charge = &self.charges[number];
         if matches!(charge.state, ChargeState::Paid { .. } | ChargeState::NotOwed) {
             return Owed::Yes;
         }
-        let is_owed = self.is_owed(&charge, now);
-        let head = &mut self.head;
+        let is_owed = self.is_owed(charge, now);
+        let charge = &mut self.charges[number];
+        charge.receipt_url.clone_from(&books.receipt_url);
         if !is_owed {
-            self.charges[number].state = ChargeState::NotOwed;
-            head.history.record(now, "PAYMENT_NOT_OWED").detail(&charge.payment);
+            self.head.history.record(now, "PAYMENT_NOT_OWED").detail(&charge.payment);
+            charge.state = ChargeState::NotOwed;
             return Owed::No;
         }
         let amount = Money { amount: books.total.total, currency: books.currency.clone() };
-        self.charges[number].state = ChargeState::Paid { at: books.paid_at.unwrap_or(now), amount };
-        self.charges[number].settled_at = Some(now);
-        let event = match charge.kind {
-            ChargeKind::Initial => "ACTIVATED",
-            ChargeKind::Upgrade { .. } => "UPGRADED",
-            _ if head.status == SubscriptionStatus::PastDue => "RECOVERED",
-            _ => "RENEWED",
-        };
-        if !matches!(charge.kind, ChargeKind::Upgrade { .. }) {
-            let anchor = head.term.map_or(charge.period.start, |term| term.anchor);
-            head.term = Some(Term { anchor, period: charge.period });
-            head.dropped_plan = None;
-        }
-        (head.status, head.dunning) = (SubscriptionStatus::Active, None);
-        (head.plan, head.pending_plan) = (charge.plan, None);
-        head.history.record(now, event).detail(&charge.payment);
+        self.record_purchase(number, amount, books.paid_at.unwrap_or(now), now);
         Owed::Yes
     }
 
@@ -363,7 +347,7 @@ impl Subscription {
         }
     }
 
-    fn fail(&mut self, number: usize, trace: Trace, context: &Context) {
+    pub(super) fn fail(&mut self, number: usize, trace: Trace, context: &Context) {
         let now = context.now;
         let is_wanted = self.is_wanted(&self.charges[number], now);
         let charge = &mut self.charges[number];

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Charge, ChargeKind, ChargeState, EndCause, Subscription};
+use super::{Charge, ChargeKind, ChargeState, Effect, EndCause, Subscription, SubscriptionStatus};
 use crate::{
     attempt::{SendId, next_poll},
     calendar::{Calendar, Period},
@@ -85,6 +85,9 @@ impl Visit {
 impl Subscription {
     pub fn next_step(&mut self, visit: &Visit, context: &Context) -> Option<Step> {
         let now = context.now;
+        if self.head.account.minimum_charge.is_some() {
+            self.follow_minimum_charge(context);
+        }
         self.align_charges(now);
         // A revoke goes first, since the schedule could run at any moment.
         let revoke = self.charges.iter().find_map(|charge| {
@@ -106,7 +109,7 @@ impl Subscription {
         if let Some(key) = self.card_to_look_up().filter(|_| !visit.asked_about_card) {
             return Some(Step::LookUpCard(key.clone()));
         }
-        (0..self.charges.len())
+        (self.charges.numbers().into_iter())
             .filter(|number| !visit.sent.contains(number))
             .find_map(|number| self.begin_send(number, visit, now))
     }
@@ -163,10 +166,12 @@ impl Subscription {
             self.end(EndCause::Requested, now);
             self.head.history.record(now, "CANCELLED").detail("its period has ended");
         }
-        for number in 0..self.charges.len() {
+        for number in self.charges.numbers() {
             let charge = &self.charges[number];
             let is_wanted = self.is_wanted(charge, now);
             let is_idle = charge.needs_attempt;
+            let is_extra = charge.extra().is_some();
+            let is_outdated = !is_extra && charge.period.end <= now;
             match charge.state {
                 ChargeState::Booked { .. } if !is_wanted => self.begin_revoke(number, now),
                 ChargeState::Unbookable { .. } if !is_wanted || charge.is_too_near_to_book(now) => {
@@ -179,10 +184,12 @@ impl Subscription {
                 {
                     self.withdraw(number, now);
                 }
-                ChargeState::Charging if is_idle && (!is_wanted || charge.period.end <= now) => {
+                ChargeState::Charging if is_idle && (!is_wanted || is_outdated) => {
                     self.withdraw(number, now);
                 }
-                ChargeState::Postponed { .. } if !self.is_owed(charge, now) => {
+                ChargeState::Postponed { .. }
+                    if !self.is_owed(charge, now) || (is_extra && !self.lets_extra_wait(now)) =>
+                {
                     self.withdraw(number, now);
                 }
                 _ => {}
@@ -190,7 +197,18 @@ impl Subscription {
             let charge = &mut self.charges[number];
             charge.is_overdue &= charge.long_wait(now).is_some();
         }
+        // A sign-up holds its coupon only while it may be paid.
+        let may_begin = self.head.status == SubscriptionStatus::Incomplete
+            && self.charges.iter().any(Charge::may_be_paid);
+        if self.head.term.is_none() && !may_begin {
+            self.head.account.coupon = None;
+        }
         self.delete_unused_cards();
+    }
+
+    /// A postponed extra must not hold the renewal up.
+    fn lets_extra_wait(&self, now: Timestamp) -> bool {
+        self.head.status == SubscriptionStatus::PastDue || self.has_time_left(now)
     }
 
     pub(super) fn begin_revoke(&mut self, number: usize, now: Timestamp) {
@@ -198,8 +216,12 @@ impl Subscription {
         self.head.history.record(now, "REVOKING").detail(&self.charges[number].payment);
     }
 
+    /// An extra was accepted and not declined, so it is still owed, and goes on the next invoice.
     pub(super) fn withdraw(&mut self, number: usize, now: Timestamp) {
         self.retire_id(number, now);
+        if let Some(extra) = self.charges[number].extra() {
+            self.queue_extra(extra.clone(), now);
+        }
         self.head.history.record(now, "WITHDRAWN").detail(&self.charges[number].payment);
     }
 
@@ -216,23 +238,23 @@ impl Subscription {
     /// The period that a renewal or a recovery would buy now.
     pub(super) fn next_period(&self, context: &Context) -> Option<Period> {
         let calendar = Calendar { anchor: self.head.term?.anchor, zone: &context.policy.zone };
-        Some(calendar.next_period(self.paid_until()?, self.next_plan().interval, context.now))
+        Some(calendar.next_period_of(self.paid_until()?, self.next_plan().months(), context.now))
     }
 
-    pub(super) fn charge_next_period(
-        &mut self,
-        kind: ChargeKind,
-        context: &Context,
-    ) -> Option<&mut Charge> {
-        let (plan, period) = (self.next_plan().clone(), self.next_period(context)?);
-        Some(self.add_charge(kind, plan, period, context))
+    pub(super) fn charge_next_period(&mut self, kind: ChargeKind, context: &Context) -> Effect {
+        self.draft_renewal(kind, context)
+            .map_or(Effect::CHANGED, |draft| self.issue(draft, context))
     }
 
+    /// Without a card, or with nothing to pay, the renewal is settled here at the period's end.
     pub(super) fn wants_booking_now(&self, now: Timestamp) -> bool {
-        self.lacks_renewal() && self.paid_until().is_some_and(|end| now + TOO_NEAR_TO_BOOK < end)
+        self.lacks_renewal()
+            && self.paid_until().is_some_and(|end| now + TOO_NEAR_TO_BOOK < end)
+            && self.billing_key().is_some()
+            && self.renewal_invoice().amount() > 0
     }
 
-    /// A change of plan or card is revoke, confirm, then book: never two schedules at once.
+    /// A change of invoice or card is revoke, confirm, then book: never two schedules at once.
     fn lacks_renewal(&self) -> bool {
         let is_renewal = |charge: &Charge| {
             charge.may_be_scheduled() || matches!(charge.state, ChargeState::Unbookable { .. })
@@ -242,13 +264,7 @@ impl Subscription {
 
     fn open_what_is_due(&mut self, visit: &Visit, context: &Context) {
         let now = context.now;
-        if self.wants_booking_now(now) {
-            let spread = renewal_spread(self.id().as_str());
-            if let Some(charge) = self.charge_next_period(ChargeKind::Renewal, context) {
-                charge.state = ChargeState::Booking;
-                charge.time_to_pay = Some(charge.period.start + spread);
-            }
-        } else if self.open_charge(now).is_some() {
+        if self.wants_booking_now(now) || self.open_charge(now).is_some() {
             // One charge at a time.
         } else if self.postponed_charge().is_some() {
             self.retry_postponed_if_due(visit, context);
@@ -257,12 +273,22 @@ impl Subscription {
         } else if self.head.dunning.is_some_and(|dunning| dunning.retry_is_due(now)) {
             self.charge_next_period(ChargeKind::Recovery { retry: true }, context);
         }
+        // After that, since an invoice with nothing to pay has started its period already.
+        if self.wants_booking_now(now)
+            && let Some(draft) = self.draft_renewal(ChargeKind::Renewal, context)
+        {
+            let spread = renewal_spread(self.id().as_str());
+            let charge = self.add_charge(draft, context);
+            charge.state = ChargeState::Booking;
+            charge.time_to_pay = Some(charge.period.start + spread);
+        }
     }
 
     /// Ids that came to nothing, but that PortOne's console can still have paid.
-    fn earlier_ids(&self, now: Timestamp) -> impl Iterator<Item = &Charge> {
+    pub(super) fn earlier_ids(&self, now: Timestamp) -> impl Iterator<Item = &Charge> {
         let came_to_nothing = move |charge: &&Charge| {
             matches!(charge.state, ChargeState::Failed | ChargeState::Retired { .. })
+                && charge.needs_portone()
                 && !charge.left_no_trace()
                 && self.is_owed(charge, now)
         };
@@ -279,7 +305,7 @@ impl Subscription {
             return Some(ScheduleSearch::ById(id.clone()));
         }
         let range = Period { start: time - SEARCH_MARGIN, end: time + SEARCH_MARGIN };
-        Some(ScheduleSearch::OnKey(self.wallet.as_ref()?.cards.get(&charge.card)?.clone(), range))
+        Some(ScheduleSearch::OnKey(self.key_of(charge.card)?.clone(), range))
     }
 
     fn begin_send(&mut self, number: usize, visit: &Visit, now: Timestamp) -> Option<Step> {
@@ -325,7 +351,9 @@ impl Charge {
     /// retried the renewal from PortOne's console.
     fn must_check_earlier_ids(&self) -> bool {
         let is_resumed = self.needs_attempt && self.merchant_fault.is_some();
-        self.state == ChargeState::Charging && (self.attempt.is_none() || is_resumed)
+        self.state == ChargeState::Charging
+            && self.extra().is_none()
+            && (self.attempt.is_none() || is_resumed)
     }
 
     pub(super) fn is_too_near_to_book(&self, now: Timestamp) -> bool {

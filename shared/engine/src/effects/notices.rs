@@ -1,6 +1,6 @@
 //! What a customer is told when a renewal fails.
 
-use hanbeon_domain::{calendar::day_of, subscription::Subscription, text::one_line};
+use hanbeon_domain::{calendar::day_of, money::Money, subscription::Subscription, text::one_line};
 use jiff::Timestamp;
 
 use crate::{
@@ -36,8 +36,8 @@ pub(super) fn tell_customer(
     let notice = Notice::of(after).filter(|_| config.customer_notices == CustomerNotices::Email);
     let (Some(notice), Some(wallet)) = (notice, &before.wallet) else { return };
     let plan = before.next_plan();
-    let (name, product, price) =
-        (one_line(&wallet.customer.name), one_line(&plan.name), &plan.price);
+    let price = Money { amount: before.renewal_invoice().amount(), ..plan.price.clone() };
+    let (name, product) = (one_line(&wallet.customer.name), one_line(&plan.name));
     let day = |time| day_of(time, &config.policy.zone);
     let (subject, text) = match (notice, config.notice_language) {
         (Notice::PastDue { retry_at }, Language::Korean) => (

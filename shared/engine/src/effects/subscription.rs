@@ -1,10 +1,12 @@
-//! What a subscription's changes announce.
+//! What a subscription's changes announce, and the rows outside its record that follow from them.
 
-use hanbeon_contract::responses::SubscriptionSummary;
+use std::collections::BTreeMap;
+
+use hanbeon_contract::responses::{InvoiceView, SubscriptionSummary};
 use hanbeon_domain::{
     incident::Concern,
     policy::{Context, Due},
-    subscription::{Charge, ChargeState, Subscription, SubscriptionStatus},
+    subscription::{Charge, ChargeState, Extra, Subscription, SubscriptionStatus},
 };
 use jiff::Timestamp;
 
@@ -13,8 +15,8 @@ use crate::{
     emergency::MovedMoney,
     outbox,
     stored::{
-        PointerRow,
-        keys::{POINTER, Partition},
+        ChargeRow, Entry, EntryRow, PointerRow,
+        keys::{POINTER, Partition, archived_charge_key, entry_key, redemptions_key},
     },
     transaction::Transaction,
 };
@@ -29,24 +31,19 @@ impl Effects for Subscription {
     }
 
     fn add_effects(&self, before: Option<&Self>, transaction: &mut Transaction) {
-        let earlier = before.map_or(&[][..], |before| &before.charges);
-        let is_paid =
-            |it: &Charge| matches!(it.state, ChargeState::Paid { .. } | ChargeState::NotOwed);
+        move_charges(before, self, transaction);
         for charge in &self.charges {
-            match earlier.get(charge.number) {
-                // Written before PortOne hears of the id, so that any news of it finds its way here.
-                None => {
-                    let pointer = Partition::Payment(charge.payment.clone()).row(POINTER);
-                    transaction.put::<PointerRow>(pointer, None, self.id());
-                }
-                Some(earlier) if is_paid(charge) && !is_paid(earlier) => {
-                    let moved =
-                        MovedMoney::charge(&charge.payment, self.id(), charge.price.clone());
-                    transaction.moved_money.push(moved);
-                }
-                Some(_) => {}
+            let earlier = before.and_then(|before| before.charges.get(charge.number));
+            if took_money(charge) && !earlier.is_some_and(took_money) {
+                announce_payment(self, charge, transaction);
             }
         }
+        let waited: Vec<_> =
+            before.iter().flat_map(|it| it.head.account.waiting_extras()).collect();
+        for extra in self.head.account.waiting_extras().filter(|extra| !waited.contains(extra)) {
+            use_up_key(self, extra, None, transaction);
+        }
+        count_redemptions(before, self, transaction);
         for detail_type in transitions(before, self) {
             let Context { policy, now, .. } = transaction.context;
             let view = SubscriptionSummary::with_policy(self, policy, now);
@@ -58,22 +55,108 @@ impl Effects for Subscription {
     }
 }
 
+/// Gives new charges their pointers, and carries others to the archive or back from it.
+fn move_charges(
+    before: Option<&Subscription>,
+    after: &Subscription,
+    transaction: &mut Transaction,
+) {
+    let first_new = before.map_or(0, |before| before.head.next_charge);
+    for charge in &after.charges {
+        if charge.number >= first_new {
+            // Written before PortOne hears of the id, so that any news of it finds its way here.
+            if charge.needs_portone() {
+                let pointer = Partition::Payment(charge.payment.clone()).row(POINTER);
+                transaction.put::<PointerRow>(pointer, None, after.id());
+            }
+        } else if before.is_some_and(|before| before.charges.get(charge.number).is_none()) {
+            // An archived row is only ever created, so it is at its first version.
+            transaction.delete(archived_charge_key(after.id(), &charge.payment), 1);
+        }
+    }
+    for charge in before.iter().flat_map(|before| &before.charges) {
+        if after.charges.get(charge.number).is_none() {
+            let key = archived_charge_key(after.id(), &charge.payment);
+            transaction.put::<ChargeRow>(key, None, charge);
+        }
+    }
+}
+
+fn took_money(charge: &Charge) -> bool {
+    matches!(charge.state, ChargeState::Paid { .. } | ChargeState::NotOwed)
+}
+
+fn announce_payment(subscription: &Subscription, charge: &Charge, transaction: &mut Transaction) {
+    if charge.needs_portone() {
+        let moved = MovedMoney::charge(&charge.payment, subscription.id(), charge.price.clone());
+        transaction.moved_money.push(moved);
+    }
+    if charge.state == ChargeState::NotOwed {
+        return;
+    }
+    let (id, version) =
+        (subscription.invoice_id(charge.number), subscription.head.history.version());
+    outbox::publish(
+        transaction,
+        "invoice.paid",
+        &id,
+        version,
+        &InvoiceView::new(subscription, charge),
+    );
+    if let Some(extra) = charge.extra() {
+        use_up_key(subscription, extra, Some(charge.number), transaction);
+    }
+}
+
+fn use_up_key(
+    subscription: &Subscription,
+    extra: &Extra,
+    charge: Option<usize>,
+    transaction: &mut Transaction,
+) {
+    let entry = Entry { digest: extra.digest(), charge };
+    transaction.put::<EntryRow>(entry_key(subscription.id(), &extra.key), None, &entry);
+}
+
+/// The commit fails if it would pass `maxRedemptions`, which makes that exact under any race.
+fn count_redemptions(
+    before: Option<&Subscription>,
+    after: &Subscription,
+    transaction: &mut Transaction,
+) {
+    let mut differences = BTreeMap::new();
+    if let Some(coupon) = after.coupon_taken(before) {
+        differences.insert(redemptions_key(&coupon.id), 1);
+        if let Some(most) = coupon.max_redemptions {
+            transaction.require_at_most(redemptions_key(&coupon.id), most.into());
+        }
+    }
+    if let Some(coupon) = before.and_then(|before| after.coupon_given_back(before)) {
+        *differences.entry(redemptions_key(&coupon.id)).or_default() -= 1;
+    }
+    for (counter, amount) in differences.into_iter().filter(|(_, amount)| *amount != 0) {
+        transaction.add(counter, amount);
+    }
+}
+
 /// An import announces nothing: to its customer, nothing has happened.
 fn transitions(before: Option<&Subscription>, after: &Subscription) -> Vec<&'static str> {
     use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
     let Some(Subscription { head: before, .. }) = before else {
-        let starts_trial = after.head.status == Trialing && !after.head.origin.imported;
-        return starts_trial.then_some("subscription.activated").into_iter().collect();
+        let has_begun = after.head.status != Incomplete && !after.head.origin.imported;
+        return has_begun.then_some("subscription.activated").into_iter().collect();
     };
     let after = &after.head;
+    let has_renewed = before.term != after.term && before.anchor_since == after.anchor_since;
     let status = match (before.status, after.status) {
         (Incomplete, Active | Trialing) => Some("subscription.activated"),
         (PastDue, Active) => Some("subscription.recovered"),
-        (Active | Trialing, Active) if before.term != after.term => Some("subscription.renewed"),
+        (Active | Trialing, Active) if has_renewed => Some("subscription.renewed"),
         (Active | Trialing, PastDue) => Some("subscription.past_due"),
         (was, Cancelled) if was != Cancelled => Some("subscription.cancelled"),
         _ => None,
     };
-    let plan = (before.plan.id != after.plan.id).then_some("subscription.plan_changed");
+    let has_changed = before.plan.id != after.plan.id || before.quantity != after.quantity;
+    let plan = has_changed.then_some("subscription.plan_changed");
     status.into_iter().chain(plan).collect()
 }

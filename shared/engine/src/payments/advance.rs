@@ -11,7 +11,6 @@ use crate::{
     error::Result,
     gateway,
     invocation::Invocation,
-    records,
     stored::Stored,
 };
 
@@ -52,7 +51,7 @@ pub(super) async fn send_cancel(
 ) -> Result<()> {
     let processor = stored.record.paid().and_then(|ledger| ledger.processor.as_deref());
     let result = gateway::cancel(invocation, &send.order, processor).await;
-    let recorded = records::update(invocation, stored, |payment, context| {
+    let recorded = update(invocation, stored, None, |payment, context| {
         payment.record_answer(send, &result, context.now);
         Ok(())
     })

@@ -5,11 +5,11 @@ use hanbeon_domain::{
     payment::{Lookup, Payment, Progress},
     policy::Context,
     refusal::{Refusal, RefusalCode},
-    subscription::Owed,
 };
 
+use super::subscription::Owner;
 use crate::{
-    error::{Error, Result},
+    error::Result,
     gateway,
     invocation::Invocation,
     records::{self, Update},
@@ -45,12 +45,17 @@ where
     let decide = &decide;
     loop {
         let step = records::update_with(invocation, stored, |mut update| async move {
-            match lookup {
-                Some(lookup) if apply(lookup, &mut update).await? == Progress::Partial => {
-                    Ok((update, None))
+            let mut owner = Owner::of(&update.record);
+            let (mut update, decision) = match lookup {
+                Some(lookup)
+                    if apply(lookup, &mut owner, &mut update).await? == Progress::Partial =>
+                {
+                    (update, None)
                 }
-                _ => decide(update).await,
-            }
+                _ => decide(update).await?,
+            };
+            owner.stage(&mut update).await?;
+            Ok((update, decision))
         });
         if let Some(decision) = step.await? {
             return Ok(decision);
@@ -82,21 +87,17 @@ pub(super) async fn look_up_on_our_channel(
 }
 
 /// The ledger, the payment's subscription and any refund under I4 commit together.
-async fn apply(lookup: &Lookup, update: &mut Update<'_, Payment>) -> Result<Progress> {
-    let Update { record: payment, transaction, .. } = update;
-    let (context, was_paid) = (transaction.context, payment.paid().is_some());
-    let progress = payment.sync(lookup, &context);
-    let books = lookup.books.as_ref().filter(|it| context.policy.refusal_if_foreign(it).is_none());
-    let (Some(id), Some(books)) = (&payment.subscription, books) else { return Ok(progress) };
-    let stored = match records::load_subscription(transaction.invocation, id).await {
-        // It has been told of this payment already, and must not hold up its refunds (I14).
-        Err(Error::Unreadable { .. }) if was_paid => return Ok(progress),
-        stored => stored?,
-    };
-    let mut subscription = stored.record.clone();
-    if subscription.record_payment_lookup(books, lookup.began_at, &context) == Owed::No {
-        payment.refund_as_not_owed(&context);
+async fn apply(
+    lookup: &Lookup,
+    owner: &mut Owner,
+    update: &mut Update<'_, Payment>,
+) -> Result<Progress> {
+    let context = update.transaction.context;
+    let progress = update.record.sync(lookup, &context);
+    if let Some(books) =
+        lookup.books.as_ref().filter(|it| context.policy.refusal_if_foreign(it).is_none())
+    {
+        owner.tell_of_books(lookup, books, update).await?;
     }
-    records::stage(transaction, &stored, subscription).await?;
     Ok(progress)
 }

@@ -1,6 +1,7 @@
 //! What operators read: lists, open work, movements and reports. Each is a range of an index,
 //! never a scan, and shows each record as a consistent read finds it.
 
+mod catalog;
 mod failures;
 mod lists;
 mod movements;
@@ -8,9 +9,10 @@ mod paging;
 mod periods;
 mod work;
 
+pub(crate) use catalog::{coupons, plans};
 pub(crate) use failures::failed_cancels;
 pub(crate) use lists::{count_critical_incidents, incidents, payments, subscriptions};
 pub(crate) use movements::{daily_report, movements};
 pub use paging::{Paging, TimeRange};
-pub(crate) use periods::periods;
+pub(crate) use periods::{invoices, periods, upcoming_invoice};
 pub(crate) use work::{count_unfinished, work};

@@ -1,11 +1,11 @@
 //! Where everything lives in the one table. Stored data depends on every string in this file.
 
 use hanbeon_domain::{
-    ids::{CancelId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
+    ids::{CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
     incident::IncidentStatus,
     money::Currency,
     payment::PaymentStatus,
-    subscription::SubscriptionStatus,
+    subscription::{EntryKey, SubscriptionStatus},
     text::sha256_hex,
 };
 use jiff::{Timestamp, civil::Date};
@@ -40,7 +40,12 @@ pub(crate) enum Partition {
     /// A failed cancel request that was moved out of its payment.
     ArchivedCancel(CancelId),
     Subscription(SubscriptionId),
+    /// The charges that a subscription has shed.
+    Invoices(SubscriptionId),
+    /// A credit or an extra that has taken effect.
+    Entry(SubscriptionId, EntryKey),
     Plan(PlanId),
+    Coupon(CouponId),
     Merchant(MerchantId),
     Incident(IncidentId),
     Message(String),
@@ -57,7 +62,10 @@ impl Partition {
             Self::Payment(key) => format!("PAYMENT#{key}"),
             Self::ArchivedCancel(id) => format!("ARCHIVE#{id}"),
             Self::Subscription(id) => format!("SUBSCRIPTION#{id}"),
+            Self::Invoices(id) => format!("INVOICES#{id}"),
+            Self::Entry(id, key) => format!("ENTRY#{id}#{}", key.as_str()),
             Self::Plan(id) => format!("PLAN#{id}"),
+            Self::Coupon(id) => format!("COUPON#{id}"),
             Self::Merchant(id) => format!("MERCHANT#{id}"),
             Self::Incident(id) => format!("INCIDENT#{id}"),
             Self::Message(id) => format!("OUTBOX#{id}"),
@@ -99,6 +107,19 @@ pub(crate) fn counter_key(merchant: &MerchantId, currency: &Currency, day: Date)
     Partition::Merchant(merchant.clone()).row(format!("USED#{day}#{currency}"))
 }
 
+/// By payment id, since that is all that a late payment's pointer leads from.
+pub(crate) fn archived_charge_key(id: &SubscriptionId, payment: &PaymentKey) -> Key {
+    Partition::Invoices(id.clone()).row(format!("{CHARGE}{payment}"))
+}
+
+pub(crate) fn entry_key(id: &SubscriptionId, key: &EntryKey) -> Key {
+    Partition::Entry(id.clone(), key.clone()).head()
+}
+
+pub(crate) fn redemptions_key(coupon: &CouponId) -> Key {
+    Partition::Coupon(coupon.clone()).row("REDEEMED")
+}
+
 /// A part of an index, ordered by time and spread over 16 shards.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct IndexGroup(&'static str);
@@ -134,6 +155,14 @@ impl IndexGroup {
     pub(crate) const FAILED_RENEWALS: Self = Self("RENEWAL#FAILED");
     pub(crate) const PAID_RETRIES: Self = Self("RETRY#PAID");
     pub(crate) const FAILED_RETRIES: Self = Self("RETRY#FAILED");
+
+    pub(crate) const PLANS: Self = Self("PLAN");
+    pub(crate) const COUPONS: Self = Self("COUPON");
+
+    /// A listing at one fixed time, which leaves the order to the rows' keys.
+    pub(crate) fn by_id(self) -> Option<(Self, Timestamp)> {
+        Some((self, Timestamp::UNIX_EPOCH))
+    }
 
     pub(crate) fn payments(status: PaymentStatus) -> Self {
         Self(match status {

@@ -28,7 +28,9 @@ pub(crate) use message::{Message, MessageRow, Payload, Reported};
 pub(crate) use payment::PointerRow;
 pub(crate) use record::{Record, RecordRows, RowContent, Stored, seal};
 use serde_json::Value;
-pub(crate) use subscription::PlanRow;
+pub(crate) use subscription::{
+    ChargeRow, CouponRow, Entry, EntryRow, PlanRow, PlanWalk, PlanWalkRow,
+};
 
 use crate::{
     error::{Error, Result},

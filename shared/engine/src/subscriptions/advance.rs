@@ -6,7 +6,7 @@ use hanbeon_domain::{
         BooksStatus, ChargeOrder, ErrorKind, GatewayError, GatewayResult, ScheduleBooks,
         ScheduleStatus,
     },
-    ids::{BillingKey, PaymentKey, SubscriptionId},
+    ids::{BillingKey, PaymentKey, ScheduleId, SubscriptionId},
     incident::Concern,
     payment::Lookup,
     policy::Context,
@@ -43,11 +43,16 @@ pub(crate) async fn advance(
     for _ in 0..MAX_STEPS {
         if committed.is_none() {
             committed = records::update(invocation, stored, |subscription, context| {
-                Ok(next_step(invocation, subscription, visit, context))
+                let before = subscription.clone();
+                let step = next_step(invocation, subscription, visit, context);
+                subscription.shed_settled_charges(&before, context.now);
+                Ok(step)
             })
             .await?;
         }
         match committed.take() {
+            None if stored.record.has_much_to_shed(invocation.now())
+                && invocation.has_time_to_call() => {}
             None => break,
             Some(Step::Inquire(inquiry)) => inquire(invocation, stored, visit, &inquiry).await?,
             Some(Step::LookUpCard(key)) => look_up_card(invocation, stored, visit, &key).await?,
@@ -157,11 +162,47 @@ async fn send(
         // A schedule that could be revoked has paid nothing, so there is no more to ask.
         visit.answered.insert(number);
     }
+    match (&result, call) {
+        (Ok(schedule), Call::Book { order, .. }) => {
+            record_booking(invocation, stored, &order.payment, schedule).await
+        }
+        (result, _) => {
+            update_charge(invocation, stored, number, |subscription, context| match result {
+                Ok(schedule) => subscription.record_revoke(number, schedule, context.now),
+                Err(error) => subscription.record_error(number, call, error, context),
+            })
+            .await
+        }
+    }
+}
+
+/// A worker that stalled may have booked a charge that is archived by now. It must be revoked.
+async fn record_booking(
+    invocation: Invocation<'_>,
+    stored: &mut Stored<Subscription>,
+    payment: &PaymentKey,
+    schedule: &ScheduleId,
+) -> Result<()> {
+    records::update_with(invocation, stored, |mut update| async move {
+        payments::recall_charge(invocation, &mut update.record, payment).await?;
+        if let Some(number) = update.record.charge_of(payment).map(|charge| charge.number) {
+            update.record.record_booking(number, schedule, update.transaction.context.now);
+        }
+        Ok((update, ()))
+    })
+    .await
+}
+
+/// For news that changes nothing if the charge has been settled and archived meanwhile.
+async fn update_charge(
+    invocation: Invocation<'_>,
+    stored: &mut Stored<Subscription>,
+    number: usize,
+    record: impl Fn(&mut Subscription, &Context),
+) -> Result<()> {
     records::update(invocation, stored, |subscription, context| {
-        match &result {
-            Ok(schedule) if is_revoke => subscription.record_revoke(number, schedule, context.now),
-            Ok(schedule) => subscription.record_booking(number, schedule, context.now),
-            Err(error) => subscription.record_error(number, call, error, context),
+        if subscription.charges.get(number).is_some() {
+            record(subscription, context);
         }
         Ok(())
     })
@@ -185,9 +226,8 @@ async fn record_charge(
         None => {
             let message = "PortOne took the charge, and its books do not show it yet";
             let unseen = GatewayError::new(ErrorKind::AlreadyDone, "NOT_SHOWN_YET", message);
-            records::update(invocation, stored, |subscription, context| {
+            update_charge(invocation, stored, number, |subscription, context| {
                 subscription.record_error(number, call, &unseen, context);
-                Ok(())
             })
             .await
         }
@@ -227,9 +267,8 @@ async fn inquire(
         let Some(schedule) = visit.unless_failed(schedule) else { return Ok(()) };
         if status.is_none() || schedule.is_some() {
             let absent = AbsentPayment { began_at, schedule };
-            records::update(invocation, stored, |subscription, context| {
+            update_charge(invocation, stored, inquiry.charge, |subscription, context| {
                 subscription.record_absent_payment(inquiry.charge, &absent, context);
-                Ok(())
             })
             .await?;
         }

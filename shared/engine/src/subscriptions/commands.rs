@@ -1,22 +1,32 @@
 //! What a caller asks of a subscription that exists.
 
+use futures::{StreamExt, TryStreamExt, stream};
 use hanbeon_contract::responses::{LastError, PlanPreview, SubscriptionView};
 use hanbeon_domain::{
     gateway::BillingKeyBooks,
-    ids::{BillingKey, PlanId, SubscriptionId},
+    ids::{BillingKey, PaymentKey, PlanId, SubscriptionId},
     policy::Context,
     refusal::{Refusal, RefusalCode},
-    subscription::{ChargeState, Command, Effect, Subscription, SubscriptionStatus, Visit},
+    subscription::{
+        Change, ChargeState, Command, Effect, ExtraTiming, Refunds, Subscription,
+        SubscriptionStatus, Visit, When,
+    },
 };
 
 use super::{
     advance::{advance, look_up_open_charges, next_step},
-    plans,
+    entries, plans,
 };
 use crate::{
-    error::Result, gateway, invocation::Invocation, payments::leave_to_sweeper, records,
-    stored::Stored,
+    error::Result,
+    gateway,
+    invocation::Invocation,
+    payments::{self, leave_to_sweeper},
+    records,
+    stored::{Stored, keys::redemptions_key},
 };
+
+const READS_AT_ONCE: usize = 16;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SubscriptionOutcome {
@@ -46,19 +56,45 @@ pub(crate) async fn preview_plan(
     plan: &PlanId,
     expected_version: Option<u64>,
 ) -> Result<SubscriptionView> {
-    let mut subscription = records::load_subscription(invocation, id).await?.record;
+    let subscription = records::load_subscription(invocation, id).await?.record;
     subscription.require_version(expected_version)?;
     let plan = plans::read_named_in_body(invocation, plan).await?;
+    show_quote(invocation, subscription, &Change::to_plan(&plan)).await
+}
+
+pub(crate) async fn preview_change(
+    invocation: Invocation<'_>,
+    id: &SubscriptionId,
+    change: &Change,
+    expected_version: Option<u64>,
+) -> Result<SubscriptionView> {
+    let subscription = records::load_subscription(invocation, id).await?.record;
+    subscription.require_version(expected_version)?;
+    show_quote(invocation, subscription, change).await
+}
+
+async fn show_quote(
+    invocation: Invocation<'_>,
+    mut subscription: Subscription,
+    change: &Change,
+) -> Result<SubscriptionView> {
+    let as_stored = view(invocation, &subscription);
     if let Some((key, books)) = look_up_unknown_card(invocation, &subscription).await? {
         subscription.record_billing_key(&key, books.as_ref());
     }
-    let preview =
-        PlanPreview::new(&plan, &subscription.quote_change(&plan, &invocation.context())?);
-    let dropped_plan_id = preview.dropped_plan_id.clone();
+    for (payment, refunds) in refunds_that_limit(invocation, &subscription, change).await? {
+        subscription.record_refunds(&payment, refunds, invocation.now());
+    }
+    let quote = subscription.price_change(change, &invocation.context())?;
+    if let Some(key) = &change.billing_key {
+        check_billing_key(invocation, key).await?;
+    }
+    let preview = PlanPreview::new(&quote.terms.plan, &quote);
     Ok(SubscriptionView {
+        dropped_plan_id: preview.dropped_plan_id.clone(),
+        dropped_quantity: preview.dropped_quantity,
         preview: Some(preview),
-        dropped_plan_id,
-        ..view(invocation, &subscription)
+        ..as_stored
     })
 }
 
@@ -74,8 +110,7 @@ pub(crate) async fn command(
     if !matches!(command, Command::Cancel(_)) {
         look_up_open_charges(invocation, &mut stored, &mut visit).await?;
     }
-    let depends_on_card = matches!(command, Command::ChangePlan(_) | Command::Recover(None));
-    if depends_on_card
+    if depends_on_card(command)
         && let Some((key, books)) = look_up_unknown_card(invocation, &stored.record).await?
     {
         records::update(invocation, &mut stored, |subscription, _| {
@@ -84,16 +119,77 @@ pub(crate) async fn command(
         })
         .await?;
     }
-    let effect = carry_out(invocation, &mut stored, visit, command.billing_key(), |it, context| {
-        it.apply(command, expected_version, invocation.remark().author, context)
+    if let Some(repeat) = entries::find_repeat(invocation, id, command).await? {
+        records::reload(invocation, &mut stored).await?;
+        return outcome_of(invocation, command, &stored.record, repeat);
+    }
+    let refunds = match command {
+        Command::Change(change) => refunds_that_limit(invocation, &stored.record, change).await?,
+        _ => Vec::new(),
+    };
+    let request = Request { billing_key: command.billing_key(), command: Some(command) };
+    let effect = carry_out(invocation, &mut stored, visit, request, |subscription, context| {
+        for (payment, refunds) in &refunds {
+            subscription.record_refunds(payment, *refunds, context.now);
+        }
+        subscription.apply(command, expected_version, invocation.remark().author, context)
     });
     let effect = effect.await?;
-    let mut outcome = outcome(invocation, &stored.record, effect)?;
-    if matches!(command, Command::ChangePlan(_)) && outcome.declined.is_none() {
-        let dropped = stored.record.head.dropped_plan.as_ref();
-        outcome.subscription.dropped_plan_id = dropped.map(ToString::to_string);
+    outcome_of(invocation, command, &stored.record, effect)
+}
+
+fn outcome_of(
+    invocation: Invocation,
+    command: &Command,
+    subscription: &Subscription,
+    effect: Effect,
+) -> Result<SubscriptionOutcome> {
+    let (head, mut outcome) = (&subscription.head, outcome(invocation, subscription, effect)?);
+    match command {
+        Command::ChangePlan(_) | Command::Change(_) if outcome.declined.is_none() => {
+            outcome.subscription.dropped_plan_id =
+                head.dropped_plan.as_ref().map(ToString::to_string);
+            outcome.subscription.dropped_quantity = head.dropped_quantity;
+        }
+        // It waits for an invoice instead, so the answer must not read as "paid".
+        Command::AddExtra(extra) if extra.when == ExtraTiming::Now => {
+            outcome.has_open_work |= head.account.waiting_extras().any(|it| it == extra);
+        }
+        _ => {}
     }
     Ok(outcome)
+}
+
+/// Whether a mobile billing key could stand in its way.
+fn depends_on_card(command: &Command) -> bool {
+    use Command::{Cancel, ChangeCard, Recover, Resume};
+    !matches!(command, Recover(Some(_)) | ChangeCard(_) | Cancel(_) | Resume)
+}
+
+/// The refunds, open ones too, of the running period, if the change could give credit for it. One
+/// that is accepted after this read takes the credit back when it completes.
+async fn refunds_that_limit(
+    invocation: Invocation<'_>,
+    subscription: &Subscription,
+    change: &Change,
+) -> Result<Vec<(PaymentKey, Refunds)>> {
+    if change.when != Some(When::Now) {
+        return Ok(Vec::new());
+    }
+    let keys: Vec<_> = subscription.period_payments().cloned().collect();
+    let reads = stream::iter(keys).map(|key| async move {
+        let payment = records::load_payment(invocation, &key).await?;
+        Ok((key, payments::refunds_of(&payment.record)))
+    });
+    reads.buffered(READS_AT_ONCE).try_collect().await
+}
+
+/// What of a caller's request needs more than the record.
+#[derive(Clone, Copy)]
+pub(super) struct Request<'a> {
+    pub billing_key: Option<&'a BillingKey>,
+    /// Absent for a sign-up.
+    pub command: Option<&'a Command>,
 }
 
 /// Commits a caller's decision together with the first step that follows from it.
@@ -101,14 +197,14 @@ pub(super) async fn carry_out(
     invocation: Invocation<'_>,
     stored: &mut Stored<Subscription>,
     mut visit: Visit,
-    billing_key: Option<&BillingKey>,
+    request: Request<'_>,
     decide: impl Fn(&mut Subscription, &Context) -> Result<Effect, Refusal>,
 ) -> Result<Effect> {
     // A trial run on a copy: a refusal or a repeat then costs no call to PortOne.
     let foreseen = decide(&mut stored.record.clone(), &invocation.context())?;
     let mut card = None;
     if !foreseen.is_repeat {
-        if let Some(key) = billing_key {
+        if let Some(key) = request.billing_key {
             card = Some((key, check_billing_key(invocation, key).await?));
         }
         // A charge that cannot be sent now would only block the subscription.
@@ -116,13 +212,32 @@ pub(super) async fn carry_out(
             invocation.require_time_to_call()?;
         }
     }
-    let (effect, step) = records::update(invocation, stored, |subscription, context| {
-        let effect = decide(subscription, context)?;
-        if let Some((key, books)) = &card {
+    let (decide, card, seen) = (&decide, &card, &visit);
+    let (effect, step) = records::update_with(invocation, stored, |mut update| async move {
+        let (before, context) = (update.record.clone(), update.transaction.context);
+        if let Some(command) = request.command.filter(|_| !update.rejected.is_empty())
+            && let Some(repeat) = entries::find_repeat(invocation, before.id(), command).await?
+        {
+            return Ok((update, (repeat, None)));
+        }
+        let subscription = &mut update.record;
+        let effect = decide(subscription, &context)?;
+        if let Some((key, books)) = card {
             subscription.record_billing_key(key, Some(books));
         }
-        subscription.require_card_can_pay(effect, context)?;
-        Ok((effect, next_step(invocation, subscription, &visit, context)))
+        subscription.require_card_can_pay(effect, &context)?;
+        if let Some(coupon) = subscription.coupon_taken(Some(&before)) {
+            subscription.require_card_can_carry_coupon()?;
+            if update.rejected == [redemptions_key(&coupon.id)] {
+                return Err(coupon.used_up().into());
+            }
+        }
+        let step = next_step(invocation, subscription, seen, &context);
+        subscription.shed_settled_charges(&before, context.now);
+        if let Some(command) = request.command {
+            entries::stage_credit(&mut update.transaction, before.id(), command);
+        }
+        Ok((update, (effect, step)))
     })
     .await?;
     if step.is_some() {
@@ -137,15 +252,16 @@ pub(super) fn outcome(
     subscription: &Subscription,
     effect: Effect,
 ) -> Result<SubscriptionOutcome> {
-    let charge = effect.charge.map(|number| &subscription.charges[number]);
+    let charge = effect.charge.and_then(|number| subscription.charges.get(number));
     let bought_nothing = charge
         .is_some_and(|it| matches!(it.state, ChargeState::Retired { .. } | ChargeState::NotOwed));
     if bought_nothing && subscription.head.status == SubscriptionStatus::Cancelled {
         return Err(subscription.ended().into());
     }
     let declined = charge.filter(|charge| charge.state == ChargeState::Failed);
+    let invoice_id = effect.charge.map(|number| subscription.invoice_id(number));
     Ok(SubscriptionOutcome {
-        subscription: view(invocation, subscription),
+        subscription: SubscriptionView { invoice_id, ..view(invocation, subscription) },
         is_repeat: effect.is_repeat,
         has_open_work: subscription.has_open_work(invocation.now()),
         declined: declined.map(LastError::of_failed_charge),

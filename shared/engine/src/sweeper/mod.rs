@@ -29,6 +29,7 @@ use crate::{
         AUDIT_JOB, DAILY_REPORT_JOB, LIST_FAILURES_JOB, RECONCILE_JOB, REREAD_JOB,
         keys::{Lane, Partition},
     },
+    subscriptions,
 };
 
 /// Money first. Each part gets a share of the time that is left, so that an outage at PortOne
@@ -77,6 +78,7 @@ async fn run_upkeep(jobs: &mut Jobs<'_>) {
     let invocation = jobs.invocation;
     let share = |percent| invocation.with_share_of_time(percent);
     jobs.run("list-failed-cancels", backfill::run(share(50))).await;
+    jobs.run("list-plans", subscriptions::plans::list_released(share(50))).await;
     jobs.run("sweep", heartbeat::record(invocation)).await;
 }
 

@@ -1,12 +1,15 @@
 //! Subscriptions and operations through the public API, judged on the simulator's own books.
 
+mod age;
 mod audit;
+mod cardless;
 mod changes;
 mod dunning;
 mod endings;
 mod faults;
 mod import;
 mod import_fields;
+mod invoices;
 mod merchant_faults;
 mod operations;
 mod privacy;

@@ -12,7 +12,7 @@ pub const PHONE: &str = "01023456789";
 
 /// Its id is also the customer's, by which PortOne's books are searched.
 pub struct Subscriber<'a> {
-    shop: &'a Shop,
+    pub shop: &'a Shop,
     pub id: String,
     pub card: String,
 }

@@ -177,6 +177,7 @@ async fn the_subscription_role_fits() {
             201,
         ),
         ("GET /v1/plans/yearly", Value::Null, 200),
+        ("GET /v1/plans", Value::Null, 200),
         ("PUT /v1/subscriptions/s1", first.clone(), 201),
         ("POST /v1/subscriptions/s1/change-plan", json!({"planId": "pro"}), 200),
         ("PUT /v1/subscriptions/s1/billing-key", json!({"billingKey": "card2"}), 200),

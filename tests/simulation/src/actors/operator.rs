@@ -29,6 +29,7 @@ pub async fn put_plans(scenario: &Scenario, engine: &Engine, deadline: Deadline)
             price: Money { amount: terms.price, currency: Currency::krw() },
             tax_free: scenario.tax_free_part(terms.price),
             interval: terms.interval,
+            interval_count: 1,
         };
         engine.put_plan(&plan, deadline).await.expect("no fault has begun");
     }

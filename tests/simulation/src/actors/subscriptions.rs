@@ -68,7 +68,7 @@ async fn call_subscription(
     let key = |card| id(card_id(subscriber, card));
     let sign_up = |card, trial_ends_at| SignUp {
         id: id(&name),
-        billing_key: key(card),
+        billing_key: Some(key(card)),
         customer: Customer {
             id: name.clone(),
             name: "Subscriber".to_owned(),
@@ -76,6 +76,9 @@ async fn call_subscription(
             phone_number: "01000000000".to_owned(),
         },
         trial_ends_at,
+        trial_days: None,
+        quantity: 1,
+        coupon: None,
         author: author(),
     };
     let command = match request {

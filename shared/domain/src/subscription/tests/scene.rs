@@ -68,13 +68,46 @@ pub fn days(count: i64) -> SignedDuration {
 
 pub fn plan(id: &str) -> Plan {
     let (amount, interval) = match id {
+        "free" => (0, Interval::Month),
         "lite" => (4_900, Interval::Month),
         "basic" => (9_900, Interval::Month),
         "pro" => (19_900, Interval::Month),
         _ => (99_000, Interval::Year),
     };
     let price = Money { amount, currency: Currency::krw() };
-    Plan { id: id.parse().unwrap(), name: id.to_owned(), price, tax_free: 0, interval }
+    Plan {
+        id: id.parse().unwrap(),
+        name: id.to_owned(),
+        price,
+        tax_free: 0,
+        interval,
+        interval_count: 1,
+    }
+}
+
+/// `half` takes 50% off for ever, `once` for one period, and any other 9,850 KRW.
+pub fn coupon(id: &str) -> Coupon {
+    let discount = match id {
+        "half" | "once" => Discount::Percent { percent: 50 },
+        _ => Discount::Amount { off: Money { amount: 9_850, currency: Currency::krw() } },
+    };
+    let periods = (id == "once").then_some(1);
+    Coupon { id: id.parse().unwrap(), discount, periods, redeem_by: None, max_redemptions: None }
+}
+
+pub fn change_now(id: &str, quantity: u32) -> Command {
+    let (plan, quantity, when) = (Some(plan(id)), Some(quantity), Some(When::Now));
+    Command::Change(Change { plan, quantity, when, billing_key: None })
+}
+
+pub fn credit(key: &str, amount: i64) -> Command {
+    Command::GrantCredit(Credit { key: EntryKey::new(key), amount, description: key.to_owned() })
+}
+
+/// Half of it is tax-free.
+pub fn extra(key: &str, amount: i64, when: ExtraTiming) -> Command {
+    let (description, tax_free) = (key.to_owned(), amount / 2);
+    Command::AddExtra(Extra { key: EntryKey::new(key), amount, tax_free, description, when })
 }
 
 pub fn key(name: &str) -> BillingKey {
@@ -85,9 +118,12 @@ pub fn form() -> SignUp {
     let [id, name, email, phone_number] = ["c1", "Kim", "kim@example.com", "010"].map(String::from);
     SignUp {
         id: "s1".parse().unwrap(),
-        billing_key: key("card"),
+        billing_key: Some(key("card")),
         customer: Customer { id, name, email, phone_number },
         trial_ends_at: None,
+        trial_days: None,
+        quantity: 1,
+        coupon: None,
         author: Author::default(),
     }
 }
@@ -199,6 +235,14 @@ impl Scene {
             }
         });
         self.waiting(days(0))
+    }
+
+    /// PortOne turns out to have taken this charge, whatever has become of it here.
+    pub fn paid_after_all(&mut self, charge: &Charge) -> Owed {
+        self.decide(|subscription, context| {
+            let books = payment_books(charge, News::Paid, context.now);
+            subscription.record_payment_lookup(&books, Some(context.now), context)
+        })
     }
 
     /// Such as "ACTIVE basic>lite, booked 4900": the status, the plan and any pending one, the

@@ -1,0 +1,106 @@
+//! Telling a subscription what has become of its payment, in the payment's own commit.
+
+use hanbeon_domain::{
+    gateway::{BooksStatus, PaymentBooks},
+    ids::PaymentKey,
+    payment::{Lookup, Payment},
+    subscription::{ChargeState, Owed, Refunds, Subscription},
+};
+
+use crate::{
+    error::{Error, Result},
+    invocation::Invocation,
+    records::{self, Update},
+    stored::{ChargeRow, Stored, keys::archived_charge_key},
+    table,
+};
+
+/// The subscription of a payment that is being decided on. It is read only if there is news for it.
+pub(super) struct Owner {
+    was_paid: bool,
+    refunded: i64,
+    read: Option<(Stored<Subscription>, Subscription)>,
+}
+
+impl Owner {
+    /// Takes the payment as it is stored.
+    pub(super) fn of(payment: &Payment) -> Self {
+        Self { was_paid: payment.paid().is_some(), refunded: payment.refunded().total, read: None }
+    }
+
+    /// A payment that buys nothing is refunded in the same commit (I4).
+    pub(super) async fn tell_of_books(
+        &mut self,
+        lookup: &Lookup,
+        books: &PaymentBooks,
+        update: &mut Update<'_, Payment>,
+    ) -> Result<()> {
+        let (invocation, context) = (update.transaction.invocation, update.transaction.context);
+        let is_newly_paid = books.status == BooksStatus::Paid && !self.was_paid;
+        let Some(subscription) = self.read(invocation, &update.record).await? else {
+            return Ok(());
+        };
+        if is_newly_paid {
+            recall_charge(invocation, subscription, &books.key).await?;
+        }
+        if subscription.record_payment_lookup(books, lookup.began_at, &context) == Owed::No {
+            update.record.refund_as_not_owed(&context);
+        }
+        Ok(())
+    }
+
+    /// Ends the decision. A refund can take back credit that its period has given (I12).
+    pub(super) async fn stage(mut self, update: &mut Update<'_, Payment>) -> Result<()> {
+        let Update { record: payment, transaction, .. } = update;
+        if payment.refunded().total != self.refunded {
+            self.read(transaction.invocation, payment).await?;
+        }
+        if let Some((stored, mut subscription)) = self.read {
+            subscription.record_refunds(
+                payment.key(),
+                refunds_of(payment),
+                transaction.context.now,
+            );
+            records::stage(transaction, &stored, subscription).await?;
+        }
+        Ok(())
+    }
+
+    async fn read(
+        &mut self,
+        invocation: Invocation<'_>,
+        payment: &Payment,
+    ) -> Result<Option<&mut Subscription>> {
+        if let (None, Some(id)) = (&self.read, &payment.subscription) {
+            self.read = match records::load_subscription(invocation, id).await {
+                Ok(stored) => Some((stored.clone(), stored.record)),
+                // It has been told of this payment already, and must not hold up its refunds (I14).
+                Err(Error::Unreadable { .. }) if self.was_paid => None,
+                Err(error) => return Err(error),
+            };
+        }
+        Ok(self.read.as_mut().map(|(_, subscription)| subscription))
+    }
+}
+
+pub(crate) fn refunds_of(payment: &Payment) -> Refunds {
+    Refunds { completed: payment.refunded().total, open: payment.reserved().total }
+}
+
+/// Brings a charge back from the archive, unless it was paid: nothing can change that.
+pub(crate) async fn recall_charge(
+    invocation: Invocation<'_>,
+    subscription: &mut Subscription,
+    payment: &PaymentKey,
+) -> Result<()> {
+    if subscription.charge_of(payment).is_some() {
+        return Ok(());
+    }
+    let key = archived_charge_key(subscription.id(), payment);
+    if let Some(row) = table::read::<ChargeRow>(invocation, &key).await?
+        && !matches!(row.value.state, ChargeState::Paid { .. } | ChargeState::NotOwed)
+    {
+        subscription.charges.insert(row.value);
+    }
+    Ok(())
+}
