@@ -30,6 +30,9 @@ struct Arguments {
     /// The `hanbeon` command line, for its local stack; without it, one is built first
     #[arg(long, value_name = "FILE")]
     cli: Option<PathBuf>,
+    /// How many movements the day has in `reports`, ascending
+    #[arg(long, value_name = "N,N", value_delimiter = ',', default_value = "1000,10000")]
+    movements: Vec<usize>,
     /// The system's root certificates
     #[arg(long, value_name = "FILE", default_value = "/etc/ssl/certs/ca-certificates.crt")]
     system_roots: PathBuf,
@@ -53,7 +56,8 @@ enum Measure {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
-    let Arguments { mut measures, bin_dir, beside, cli, system_roots } = Arguments::parse();
+    let Arguments { mut measures, bin_dir, beside, cli, movements, system_roots } =
+        Arguments::parse();
     if measures.is_empty() {
         measures = Measure::value_variants().to_vec();
     }
@@ -67,7 +71,7 @@ async fn main() -> Result<()> {
             Measure::Kills => measures::kills::measure(programs).await,
             Measure::Cost => measures::cost::measure(programs).await,
             Measure::Conflicts => measures::conflicts::measure(programs).await,
-            Measure::Reports => measures::reports::measure(programs).await,
+            Measure::Reports => measures::reports::measure(programs, &movements).await,
             Measure::Exactness => measures::reports::while_refunds_run(programs).await,
             Measure::Age => measures::subscriptions::age(programs).await,
             Measure::Audit => measures::subscriptions::audit(programs).await,

@@ -25,7 +25,7 @@ use crate::{
     world::{Store, World},
 };
 
-const CANCELS: usize = 960;
+const CANCELS_A_CALLER: usize = 30;
 const HOLD: Duration = Duration::from_millis(10);
 const CASES: [Case; 4] = [
     Case { callers: 1, merchants: 1 },
@@ -61,12 +61,15 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
         "p99",
         "Told 503",
     ];
-    let mut table = Table::new(format!("{CANCELS} cancels, with rows held {HOLD:?}"), &columns);
+    let mut table = Table::new(
+        format!("{CANCELS_A_CALLER} cancels a caller, with rows held {HOLD:?}"),
+        &columns,
+    );
     for Case { callers, merchants } in CASES {
         let world = World::start(programs).await?;
         let registrar = world.function("Cancel").start().await?;
-        let orders = world.pay(CANCELS)?;
-        let queues: Vec<_> = orders.chunks(CANCELS / callers).collect();
+        let orders = world.pay(callers * CANCELS_A_CALLER)?;
+        let queues: Vec<_> = orders.chunks(CANCELS_A_CALLER).collect();
         for (caller, queue) in queues.iter().enumerate() {
             for order in *queue {
                 succeed(&registrar, &register(order, &format!("m{}", caller % merchants))).await?;
@@ -81,12 +84,12 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
         let began = Instant::now();
         let calls = functions.iter().zip(queues).map(|(it, queue)| call_until_done(it, queue));
         let times = Samples(try_join_all(calls).await?.concat());
-        let rate = per_second(CANCELS, began.elapsed());
+        let rate = per_second(orders.len(), began.elapsed());
         world.check_refunded_once(&orders)?;
 
-        let conflicts = format!("{:.2}", referee.holds().conflicts as f64 / CANCELS as f64);
+        let conflicts = format!("{:.2}", referee.holds().conflicts as f64 / orders.len() as f64);
         let (median, p99) = (millis(times.median()), millis(times.percentile(99)));
-        let turned_away = times.0.len() - CANCELS;
+        let turned_away = times.0.len() - orders.len();
         table.row(&[&callers, &merchants, &rate, &conflicts, &median, &p99, &turned_away]);
     }
     Ok(table)

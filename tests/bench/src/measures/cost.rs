@@ -6,7 +6,7 @@ use crate::{
     contender::{Contender, cancel, succeed},
     programs::Programs,
     report::Table,
-    world::{Meter, Units, World},
+    world::{Meter, Units, World, sweep},
 };
 
 const REFUNDS: usize = 100;
@@ -20,8 +20,8 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
     let metered = world.store_behind(proxy).await?;
     let columns = ["", "Calls", "Table writes", "Index writes", "Reads", "A million"];
     let mut table = Table::new("DynamoDB request units for one", &columns);
-    let mut note = |step: &str| {
-        let Units { calls, table_writes, index_writes, reads, .. } = meter.take();
+    let mut note = |step: &str, units: Units| {
+        let Units { calls, table_writes, index_writes, reads, .. } = units;
         let [calls, writes, indexes, reads] =
             [calls, table_writes, index_writes, reads].map(|sum| sum as f64 / REFUNDS as f64);
         let dollars = (writes + indexes) * WRITE_DOLLARS + reads * READ_DOLLARS;
@@ -31,17 +31,31 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
     let hanbeon = Contender::hanbeon(&world).with(&metered);
     let function = hanbeon.launch.start().await?;
     let sweeper = metered(world.function("Sweeper")).start().await?;
+    // What a sweep uses, less what the next one does with nothing to fold.
+    let fold = async || {
+        sweep(&sweeper).await?;
+        let units = meter.take();
+        sweep(&sweeper).await?;
+        anyhow::Ok(units.beyond(&meter.take()))
+    };
+    // A table's first sweep reconciles, and the next one to do so is a quarter of an hour later.
+    fold().await?;
     let orders = hanbeon.orders(&world, &function, REFUNDS).await?;
     world.drain_outbox(&sweeper).await?;
-    note("Registration, with its event");
-    for step in ["Refund, with its event", "Duplicate"] {
+    note("Registration, with its event", meter.take());
+    note("Folding its charge", fold().await?);
+
+    let refund_all = async || {
         for order in &orders {
             succeed(&function, &cancel(order)).await?;
         }
         world.drain_outbox(&sweeper).await?;
         world.check_refunded_once(&orders)?;
-        note(step);
-    }
+        anyhow::Ok(meter.take())
+    };
+    note("Refund, with its event", refund_all().await?);
+    note("Folding the refund", fold().await?);
+    note("Duplicate", refund_all().await?);
 
     let [typescript, _] = Contender::peers(&world).await?;
     let peer = metered(typescript.launch).start().await?;
@@ -50,6 +64,6 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
         succeed(&peer, &cancel(order)).await?;
     }
     world.check_refunded_once(&orders)?;
-    note("Refund behind Powertools");
+    note("Refund behind Powertools", meter.take());
     Ok(table)
 }

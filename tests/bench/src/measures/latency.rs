@@ -19,7 +19,7 @@ const COLD_STARTS: usize = 31;
 const CALLS_A_TURN: usize = 20;
 /// Not counted: V8 goes on optimising for hundreds of calls.
 const WARM_UP_TURNS: usize = 50;
-const TURNS: usize = 100;
+const TURNS: usize = 50;
 const TURNS_A_RESTORE: usize = 10;
 
 pub async fn cold(programs: &Programs, beside: &[PathBuf]) -> Result<Table> {

@@ -15,7 +15,6 @@ use crate::{
     world::{LocalStack, Meter, World, sweep},
 };
 
-const MOVEMENTS: [usize; 2] = [1_000, 10_000];
 const MERCHANTS: usize = 100;
 /// The small merchant's, which are the day's first.
 const SMALL_MOVEMENTS: usize = 4;
@@ -26,7 +25,7 @@ const ORDERS_A_RESTORE: usize = 400;
 const PAGE: usize = 10;
 const REPORT: &str = "/v1/reports/daily";
 
-pub async fn measure(programs: &Programs) -> Result<Table> {
+pub async fn measure(programs: &Programs, sizes: &[usize]) -> Result<Table> {
     let world = World::start(programs).await?;
     let (function, sweeper) =
         try_join(world.function("Cancel").start(), world.function("Sweeper").start()).await?;
@@ -36,7 +35,7 @@ pub async fn measure(programs: &Programs) -> Result<Table> {
 
     let columns = ["Movements today", "", "Store calls", "Bytes read"];
     let mut table = Table::new("Reading a day of 100 merchants", &columns);
-    for movements in MOVEMENTS {
+    for &movements in sizes {
         fill(&world, &function, movements).await?;
         world.discard_outbox().await?;
         while sweep(&sweeper).await?["cutShort"] == true {}
@@ -107,8 +106,8 @@ async fn start_the_day(world: &World<'_>, function: &Function) -> Result<()> {
 
 async fn fill(world: &World<'_>, function: &Function, movements: usize) -> Result<()> {
     let (charges, refunds) = movements_at_portone(world);
-    let orders =
-        world.pay((movements - charges - refunds) / (ORDERS_A_REFUND + 1) * ORDERS_A_REFUND)?;
+    let missing = movements.saturating_sub(charges + refunds);
+    let orders = world.pay(missing / (ORDERS_A_REFUND + 1) * ORDERS_A_REFUND)?;
     for (number, order) in orders.iter().enumerate() {
         if number % ORDERS_A_RESTORE == 0 {
             world.store.forget_tokens()?;

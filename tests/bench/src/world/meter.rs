@@ -28,6 +28,18 @@ pub struct Units {
     pub bytes_read: usize,
 }
 
+impl Units {
+    pub fn beyond(&self, base: &Self) -> Self {
+        Self {
+            calls: self.calls.saturating_sub(base.calls),
+            table_writes: self.table_writes.saturating_sub(base.table_writes),
+            index_writes: self.index_writes.saturating_sub(base.index_writes),
+            reads: self.reads.saturating_sub(base.reads),
+            bytes_read: self.bytes_read.saturating_sub(base.bytes_read),
+        }
+    }
+}
+
 pub struct Meter {
     store: Store,
     units: Mutex<Units>,
@@ -68,7 +80,7 @@ impl Meter {
 
         let mut units = self.units();
         units.calls += 1;
-        units.reads += read_units(operation, &reply);
+        units.reads += read_units(operation, &request, &reply);
         units.bytes_read += sizes_read(&reply).iter().sum::<usize>();
         // A row that a transaction only checks is counted as written, which is the dearer reading.
         let factor = if operation == "TransactWriteItems" { 2 } else { 1 };
@@ -90,12 +102,18 @@ impl Meter {
     }
 }
 
-/// Each read is counted as consistent. A query is billed by its sum, and a batch by the row.
-fn read_units(operation: &str, reply: &Value) -> usize {
+/// Each read is counted as consistent. A query is billed by its sum, and a batch by the key.
+fn read_units(operation: &str, request: &Value, reply: &Value) -> usize {
     let units = |bytes: usize| bytes.div_ceil(READ_UNIT_BYTES);
     match operation {
         "Query" => units(sizes_read(reply).into_iter().sum()).max(1),
-        "BatchGetItem" => sizes_read(reply).into_iter().map(units).sum::<usize>().max(1),
+        "BatchGetItem" => {
+            let tables = request["RequestItems"].as_object().into_iter().flat_map(|it| it.values());
+            let asked: usize = tables.filter_map(|it| it["Keys"].as_array()).map(Vec::len).sum();
+            let found = sizes_read(reply);
+            let absent = asked - found.len();
+            found.into_iter().map(units).sum::<usize>() + absent
+        }
         _ => 0,
     }
 }
@@ -114,11 +132,12 @@ fn index_writes(before: &Value, after: &Value) -> usize {
     moved.flat_map(|[group, _]| [before, after].map(|row| row.get(group))).flatten().count()
 }
 
-/// Rows hold only text and numbers.
+/// Rows hold only text, numbers, and bytes in Base64.
 fn size(row: &Value) -> usize {
     let attribute = |(name, value): (&String, &Value)| {
         let number = value["N"].as_str().map(|digits| digits.len().div_ceil(2) + 1);
-        name.len() + number.or(value["S"].as_str().map(str::len)).unwrap_or(1)
+        let bytes = value["B"].as_str().map(|text| text.trim_end_matches('=').len() * 3 / 4);
+        name.len() + number.or(bytes).or(value["S"].as_str().map(str::len)).unwrap_or(1)
     };
     row.as_object().into_iter().flatten().map(attribute).sum()
 }

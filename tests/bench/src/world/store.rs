@@ -73,9 +73,17 @@ impl Store {
         };
         match operation {
             "PutItem" | "UpdateItem" | "DeleteItem" => vec![row(request)],
+            "BatchWriteItem" => {
+                let tables = request["RequestItems"].as_object().into_iter().flatten();
+                let in_table = |(table, writes): (&String, &Value)| {
+                    let writes = writes.as_array().into_iter().flatten().filter_map(only_field);
+                    writes.map(|write| (json!(table), row(write).1)).collect::<Vec<_>>()
+                };
+                tables.flat_map(in_table).collect()
+            }
             _ => {
                 let items = request["TransactItems"].as_array().into_iter().flatten();
-                items.filter_map(|item| item.as_object()?.values().next()).map(row).collect()
+                items.filter_map(only_field).map(row).collect()
             }
         }
     }
@@ -139,4 +147,8 @@ impl Store {
             }
         }
     }
+}
+
+fn only_field(object: &Value) -> Option<&Value> {
+    object.as_object()?.values().next()
 }
