@@ -574,6 +574,18 @@ Resources:
         GetLimit:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/merchants/{merchantId}/cancel-limit"}
+        RemoveLimit:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: DELETE, Path: "/v1/merchants/{merchantId}/cancel-limit"}
+        ListLimits:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/cancel-limits"}
+        GetStatement:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/merchants/{merchantId}/statement"}
+        GetDailyTotals:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/reports/days"}
         ListIncidents:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/incidents"}
@@ -892,6 +904,7 @@ Resources:
                   - dynamodb:Query
                   - dynamodb:PutItem
                   - dynamodb:UpdateItem
+                  - dynamodb:BatchWriteItem
                   - dynamodb:DeleteItem
                 Resource: !If
                   - AdoptsTable

@@ -9,6 +9,8 @@ mod reports;
 hanbeon_http::routes![
     limits::set_cancel_limit,
     limits::get_cancel_limit,
+    limits::remove_cancel_limit,
+    limits::list_cancel_limits,
     lists::list_payments,
     lists::list_cancels,
     lists::list_subscriptions,
@@ -20,5 +22,7 @@ hanbeon_http::routes![
     repairs::resolve_cancel,
     repairs::resolve_incident,
     reports::get_daily_report,
+    reports::get_daily_totals,
+    reports::get_statement,
     reports::get_health,
 ];

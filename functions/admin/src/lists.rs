@@ -113,7 +113,8 @@ pub async fn list_work(call: Call, Query(page): Query<PageQuery>) -> Result<Json
 
 /// List charges and refunds
 ///
-/// By the times in PortOne's books, refunds made outside Hanbeon included.
+/// A row for each merchant's share, by the times in PortOne's books. Refunds made outside Hanbeon
+/// are included.
 #[utoipa::path(
     get,
     path = "/v1/movements",

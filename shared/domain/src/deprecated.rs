@@ -9,7 +9,7 @@ use crate::{
     ids::CancelId,
     incident::Concern,
     money::{Money, TaxSplit},
-    payment::{Admission, CancelRequest, LimitRoom, Payment, Resolution},
+    payment::{Admission, Cancel, CancelRequest, LimitRoom, LimitUse, Payment, Resolution, Terms},
     policy::{Context, Policy},
     refusal::Refusal,
     subscription::{AbsentPayment, Owed, Plan, Quote, Subscription},
@@ -141,5 +141,14 @@ impl TaxSplit {
     #[deprecated(note = "renamed to `min_of_parts`")]
     pub fn least(self, other: Self) -> Self {
         self.min_of_parts(other)
+    }
+}
+
+impl Cancel {
+    #[deprecated(note = "use `limit_uses`, which has one for each merchant")]
+    pub fn limit_use(&self) -> Option<LimitUse<'_>> {
+        let Terms { merchant, currency, counted_on, .. } = &self.terms;
+        let day = counted_on.filter(|_| self.failure().is_none())?;
+        Some(LimitUse { merchant, currency, day, amount: self.amount.total })
     }
 }

@@ -10,6 +10,7 @@ pub mod history;
 pub mod ids;
 pub mod incident;
 pub mod journal;
+pub mod limit;
 pub mod money;
 pub mod payment;
 pub mod policy;

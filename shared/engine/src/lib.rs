@@ -37,9 +37,9 @@ use std::sync::Mutex;
 pub use config::{Config, CustomerNotices, Language};
 pub use error::{Error, Result};
 use hanbeon_contract::responses::{
-    CancelLimitView, CancelView, CouponView, DailyReport, Health, IncidentView, InvoiceView,
-    Movement, Page, PaymentSummary, PaymentView, PeriodView, PlanView, SubscriptionSummary,
-    SubscriptionView, SweepReport, WorkItem,
+    CancelLimitView, CancelView, CouponView, DailyReport, DailyTotals, Health, IncidentView,
+    InvoiceView, Movement, Page, PaymentSummary, PaymentView, PeriodView, PlanView, Statement,
+    SubscriptionSummary, SubscriptionView, SweepReport, WorkItem,
 };
 use hanbeon_domain::{
     history::{Author, Remark},
@@ -56,7 +56,7 @@ use jiff::{SignedDuration, Timestamp, civil::Date};
 use memory::Memory;
 pub use payments::{CancelOutcome, PreviewOutcome};
 use ports::{EventBus, Ports};
-pub use queries::{Paging, TimeRange};
+pub use queries::{DateRange, Paging, TimeRange};
 pub use subscriptions::{ImportMode, SubscriptionOutcome};
 pub use sweeper::Worker;
 
@@ -196,7 +196,24 @@ impl Engine {
         remark: Remark<'_>,
         deadline: Deadline,
     ) -> Result<CancelLimitView> {
-        payments::limits::set(self.until(deadline).with_remark(remark), merchant, currency, daily)
+        payments::limits::set(
+            self.until(deadline).with_remark(remark),
+            merchant,
+            currency,
+            Some(daily),
+        )
+        .await
+    }
+
+    /// Returns the merchant to the stack's default.
+    pub async fn remove_daily_limit(
+        &self,
+        merchant: &MerchantId,
+        currency: &Currency,
+        remark: Remark<'_>,
+        deadline: Deadline,
+    ) -> Result<CancelLimitView> {
+        payments::limits::set(self.until(deadline).with_remark(remark), merchant, currency, None)
             .await
     }
 }
@@ -409,6 +426,28 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<DailyReport> {
         queries::daily_report(self.until(deadline), date).await
+    }
+
+    pub async fn daily_totals(&self, range: DateRange, deadline: Deadline) -> Result<DailyTotals> {
+        queries::daily_totals(self.until(deadline), range).await
+    }
+
+    pub async fn statement(
+        &self,
+        merchant: &MerchantId,
+        range: DateRange,
+        deadline: Deadline,
+    ) -> Result<Statement> {
+        queries::statement(self.until(deadline), merchant, range).await
+    }
+
+    /// Those that merchants have of their own.
+    pub async fn cancel_limits(
+        &self,
+        paging: &Paging,
+        deadline: Deadline,
+    ) -> Result<Page<CancelLimitView>> {
+        queries::cancel_limits(self.until(deadline), paging).await
     }
 }
 

@@ -2,24 +2,27 @@
 
 use std::collections::BTreeMap;
 
+use hanbeon_domain::limit::Slices;
 use jiff::Timestamp;
 
 use crate::ports::Key;
 
 #[derive(Default)]
 pub(crate) struct Memory {
-    /// Merchants' own limits, by row. A stale one does no harm, since a refund's commit checks
-    /// the row's version.
+    /// Merchants' limits, by row. A stale one does no harm, since a refund's commit checks the
+    /// version of that row or of a slice's permit.
     pub limits: BTreeMap<Key, KnownLimit>,
     /// The emergency mails of the last hour, by their first line.
     pub emergencies: Vec<(Timestamp, String)>,
     pub throttle: Option<Throttle>,
 }
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub(crate) struct KnownLimit {
+    /// `None` means the stack's default.
     pub daily: Option<i64>,
-    /// Of the merchant's own row; `None` means that it has none, and the default applies.
+    pub slices: Option<Slices>,
+    /// `None` if the merchant has no row.
     pub version: Option<u64>,
 }
 

@@ -33,6 +33,8 @@ pub(crate) struct Update<'a, R> {
     pub transaction: Transaction<'a>,
     /// The rows whose conditions failed in the try before this one.
     pub rejected: Vec<Key>,
+    /// How many of the tries before this one ended in a conflict.
+    pub conflicts: u32,
 }
 
 pub(crate) async fn find<R: Record>(
@@ -92,13 +94,13 @@ where
     F: Future<Output = Result<(Update<'a, R>, T)>>,
 {
     let (decide, partition) = (&decide, &R::partition(stored.record.record_id()).key());
-    retry(invocation, (stored, Vec::<Key>::new()), |(stored, rejected)| async move {
+    retry(invocation, (stored, Vec::<Key>::new(), 0), |(stored, rejected, conflicts)| async move {
         if rejected.iter().any(|key| key.partition == *partition) {
             reload(invocation, stored).await?;
         }
         let (record, transaction) = (stored.record.clone(), Transaction::new(invocation));
         let (Update { record, mut transaction, .. }, decision) =
-            decide(Update { record, transaction, rejected }).await?;
+            decide(Update { record, transaction, rejected, conflicts }).await?;
         let next = stage(&mut transaction, stored, record).await?;
         Ok(match transaction.commit().await? {
             Outcome::Applied => {
@@ -107,7 +109,8 @@ where
                 }
                 Try::Done(decision)
             }
-            Outcome::Rejected(keys) => Try::Again((stored, keys)),
+            Outcome::Rejected(keys) => Try::Again((stored, keys, conflicts)),
+            Outcome::Conflict => Try::Again((stored, Vec::new(), conflicts + 1)),
         })
     })
     .await
@@ -196,7 +199,7 @@ fn lane_and_time(due: Due) -> (Lane, Timestamp) {
 }
 
 /// Writes the rows that have changed or are `forced`, and always the head, which seals them.
-fn write_rows<R: Record>(
+fn write_rows<R: Effects>(
     transaction: &mut Transaction,
     stored: &Stored<R>,
     next: R,
@@ -205,7 +208,8 @@ fn write_rows<R: Record>(
     forced: &[String],
 ) -> Stored<R> {
     let (partition, mut versions) = (R::partition(next.record_id()), stored.versions.clone());
-    let version = versions.get(HEAD).unwrap_or(&0) + 1;
+    let version = stored.next_version();
+    next.add_journal_entries(stored, transaction);
     let (before, mut after) = (stored.record.parts(), next.parts());
     let head: RowContent = after.remove(HEAD).expect("every record has a head").into();
 
@@ -233,12 +237,12 @@ fn write_rows<R: Record>(
         transaction.put_body(partition.row(sort), previous, body).listed(listing).version = version;
     }
 
-    let previous = versions.insert(HEAD.to_owned(), version);
+    let (previous, schema) = (versions.insert(HEAD.to_owned(), version), Some(head.body.schema));
     let item = transaction.put_body(partition.head(), previous, head.body).listed(head.listing);
     item.seal = Some(seal(&versions));
     if let Some((lane, at)) = due {
         item.due(lane, at);
     }
     drop(before);
-    Stored { record: next, versions, raised, due_at: due.map(|(_, at)| at) }
+    Stored { record: next, versions, raised, due_at: due.map(|(_, at)| at), schema }
 }

@@ -1,6 +1,9 @@
 //! Building and committing writes. A change of state and the messages that announce it are
 //! collected in one transaction, and are written together or not at all (I9).
 
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use futures::{StreamExt, TryStreamExt, stream};
 use hanbeon_domain::{incident::Incident, policy::Context};
 use jiff::Timestamp;
 
@@ -8,7 +11,7 @@ use crate::{
     emergency::{self, MovedMoney},
     error::Result,
     invocation::Invocation,
-    ports::{Commit, CommitError, Item, Key, Write},
+    ports::{Commit, CommitError, Item, Key, MAX_SEPARATE_WRITES, StoreError, Write},
     retry::{Try, retry},
     stored::{
         self, Body, Row,
@@ -17,12 +20,16 @@ use crate::{
     table,
 };
 
+const BATCHES_AT_ONCE: usize = 4;
+
 pub(crate) struct Transaction<'a> {
     pub invocation: Invocation<'a>,
     /// The time and the randomness of the decision that this commits.
     pub context: Context<'a>,
     commit: Commit,
     ceilings: Vec<(Key, i64)>,
+    /// Counters whose additions go to another, and that other.
+    stand_ins: Vec<(Key, Key)>,
     /// Logged once they are stored.
     pub opened_incidents: Vec<Incident>,
     /// Reported directly if it cannot be stored.
@@ -35,6 +42,8 @@ pub(crate) enum Outcome {
     Applied,
     /// The keys whose conditions did not hold. Read again and decide again.
     Rejected(Vec<Key>),
+    /// It overlapped another transaction, and has a choice of counters. Choose again.
+    Conflict,
 }
 
 /// Builds a transaction and commits it, starting over whenever another writer came first.
@@ -50,7 +59,7 @@ where
         let (transaction, value) = build(Transaction::new(invocation)).await?;
         Ok(match transaction.commit().await? {
             Outcome::Applied => Try::Done(value),
-            Outcome::Rejected(_) => Try::Again(()),
+            Outcome::Rejected(_) | Outcome::Conflict => Try::Again(()),
         })
     })
     .await
@@ -83,9 +92,14 @@ impl<'a> Transaction<'a> {
             context,
             commit: Commit { token: format!("{:032x}", context.entropy), writes: Vec::new() },
             ceilings: Vec::new(),
+            stand_ins: Vec::new(),
             opened_incidents: Vec::new(),
             moved_money: Vec::new(),
         }
+    }
+
+    pub(crate) fn token(&self) -> &str {
+        &self.commit.token
     }
 
     /// Writes the row over `version`, or as a new one.
@@ -133,17 +147,23 @@ impl<'a> Transaction<'a> {
         self.ceilings.push((counter, limit));
     }
 
+    /// What the commit adds to `counter` goes to `chosen`, which may be the same. A conflict then
+    /// ends the commit, so that the choice can be made again.
+    pub(crate) fn count_on(&mut self, counter: Key, chosen: Key) {
+        self.stand_ins.push((counter, chosen));
+    }
+
     /// With nothing to write, it makes no call. After an error it may still have been applied;
     /// every flow is safe either way, since whatever it stored has a due time.
     pub(crate) async fn commit(mut self) -> Result<Outcome> {
         if self.commit.writes.is_empty() {
             return Ok(Outcome::Applied);
         }
-        self.apply_ceilings();
-        let outcome = send(self.invocation, &self.commit).await;
+        self.place_additions();
+        let outcome = self.send().await;
         match &outcome {
             Ok(Outcome::Applied) => self.opened_incidents.iter().for_each(log_opened),
-            Ok(Outcome::Rejected(_)) => {}
+            Ok(Outcome::Rejected(_) | Outcome::Conflict) => {}
             Err(error) => {
                 for moved in &self.moved_money {
                     emergency::report(self.invocation, moved, error).await;
@@ -158,15 +178,54 @@ impl<'a> Transaction<'a> {
         self.commit().await.map(drop)
     }
 
-    fn apply_ceilings(&mut self) {
+    /// In no transaction and with no conditions, for writes that can be repeated without harm.
+    pub(crate) async fn write_each(self) -> Result<()> {
+        let (invocation, Commit { token, writes }) = (self.invocation, self.commit);
+        let batches = writes.chunks(MAX_SEPARATE_WRITES);
+        let batches: Vec<_> = batches
+            .map(|writes| Commit { token: token.clone(), writes: writes.to_vec() })
+            .collect();
+        let writes = stream::iter(batches).map(|batch| async move {
+            table::call(invocation, || invocation.ports.store.write_each(&batch)).await
+        });
+        writes.buffer_unordered(BATCHES_AT_ONCE).try_collect().await
+    }
+
+    fn place_additions(&mut self) {
         for write in &mut self.commit.writes {
-            if let Write::Add { key, amount: amount @ 1.., ceiling } = write
-                && let Some((_, limit)) = self.ceilings.iter().find(|(counter, _)| counter == key)
-            {
+            let Write::Add { key, amount: amount @ 1.., ceiling } = write else { continue };
+            if let Some((_, chosen)) = self.stand_ins.iter().find(|(counter, _)| counter == key) {
+                key.clone_from(chosen);
+            }
+            if let Some((_, limit)) = self.ceilings.iter().find(|(counter, _)| counter == key) {
                 // A request reopened in the same commit is let past the limit (R5).
                 *ceiling = Some(*limit.max(amount));
             }
         }
+    }
+
+    async fn send(&self) -> Result<Outcome> {
+        let (store, commit) = (&self.invocation.ports.store, &self.commit);
+        // A try that may have been applied must be repeated as it is, to learn whether it was.
+        let can_choose_again = AtomicBool::new(!self.stand_ins.is_empty());
+        table::call(self.invocation, || async {
+            let is_free_to_choose = can_choose_again.swap(false, Ordering::Relaxed);
+            let failed = match store.commit(commit).await {
+                Ok(()) => return Ok(Outcome::Applied),
+                Err(CommitError::Store(StoreError::Busy(_))) if is_free_to_choose => {
+                    return Ok(Outcome::Conflict);
+                }
+                Err(CommitError::Store(error)) => return Err(error),
+                Err(CommitError::Rejected(failed)) => failed,
+            };
+            // An earlier try of this commit was applied, and its reply was lost.
+            if failed.iter().any(|it| it.found_token.as_ref() == Some(&commit.token)) {
+                return Ok(Outcome::Applied);
+            }
+            let writes = failed.iter().filter_map(|it| commit.writes.get(it.write));
+            Ok(Outcome::Rejected(writes.map(|write| write.key().clone()).collect()))
+        })
+        .await
     }
 }
 
@@ -180,23 +239,6 @@ impl Item {
         self.list = listing.map(|(group, at)| group.entry(&self.key, at));
         self
     }
-}
-
-async fn send(invocation: Invocation<'_>, commit: &Commit) -> Result<Outcome> {
-    table::call(invocation, || async {
-        let failed = match invocation.ports.store.commit(commit).await {
-            Ok(()) => return Ok(Outcome::Applied),
-            Err(CommitError::Store(error)) => return Err(error),
-            Err(CommitError::Rejected(failed)) => failed,
-        };
-        // An earlier try of this commit was applied, and its reply was lost.
-        if failed.iter().any(|it| it.found_token.as_ref() == Some(&commit.token)) {
-            return Ok(Outcome::Applied);
-        }
-        let writes = failed.iter().filter_map(|it| commit.writes.get(it.write));
-        Ok(Outcome::Rejected(writes.map(|write| write.key().clone()).collect()))
-    })
-    .await
 }
 
 fn log_opened(incident: &Incident) {

@@ -109,6 +109,8 @@ pub struct FaultMix {
     pub movements: u32,
     pub messages: u32,
     pub torn_reads: u32,
+    /// Of commits that count on a merchant's one counter.
+    pub limit_conflicts: u32,
     pub webhooks_dropped: u32,
     pub webhooks_repeated: u32,
     pub stream_dropped: u32,
@@ -144,6 +146,7 @@ impl FaultMix {
             webhook_delay: dice.pick(&[none, SECOND * 2, MINUTE * 4]),
             index_lag: dice.pick(&[none, SECOND, MINUTE * 2]),
             skew: dice.pick(&[none, GREATEST_SKEW]),
+            limit_conflicts: dice.pick(&[0, 0, 60]),
         }
     }
 

@@ -3,7 +3,7 @@
 //! The real engine and the real PortOne client run on one thread, against a table in memory and
 //! the PortOne simulator's model. A [`Scenario`] says what callers do and what goes wrong; when it
 //! is over the faults stop, and an auditor judges the books. [`Scenario::from_seed`] draws one, and
-//! [`fault_points`] breaks each call of each flow in turn.
+//! [`fault_points`] breaks each call of each flow in turn. [`load`] runs one merchant at full speed.
 
 mod actors;
 mod audit;
@@ -15,6 +15,7 @@ mod executor;
 pub mod fault_points;
 mod faults;
 mod journal;
+pub mod load;
 mod network;
 mod panics;
 mod report;

@@ -1,9 +1,9 @@
-//! Runs a range of seeds, replays one, or breaks every fault point.
+//! Runs a range of seeds, replays one, breaks every fault point, or runs one merchant under load.
 
 use std::{collections::BTreeMap, ops::Range, process::ExitCode, time::Instant};
 
 use clap::{ArgGroup, Parser};
-use hanbeon_simulation::{Scenario, Tally, Violation, fault_points::Flow};
+use hanbeon_simulation::{Scenario, Tally, Violation, fault_points::Flow, load::Load};
 
 const PROGRESS_EVERY: u64 = 5_000;
 const SEEDS_SHOWN: usize = 8;
@@ -16,7 +16,7 @@ struct Arguments {
     #[arg(long, group = "mode", value_parser = parse_range, value_name = "FROM..UNTIL")]
     seeds: Option<Range<u64>>,
     /// Stop at the first seed that fails
-    #[arg(long, conflicts_with_all = ["replay", "fault_points"])]
+    #[arg(long, conflicts_with_all = ["replay", "fault_points", "load"])]
     fail_fast: bool,
     /// Print one seed's scenario and trace
     #[arg(long, group = "mode", value_name = "SEED")]
@@ -24,6 +24,9 @@ struct Arguments {
     /// Break each call of each flow in turn
     #[arg(long, group = "mode")]
     fault_points: bool,
+    /// Send one merchant 20,000 refunds at this many a second, on the virtual clock
+    #[arg(long, group = "mode", value_name = "RATE", value_parser = clap::value_parser!(u32).range(1..100_000))]
+    load: Option<u32>,
 }
 
 fn parse_range(text: &str) -> Result<Range<u64>, String> {
@@ -38,6 +41,7 @@ fn main() -> ExitCode {
         Arguments { seeds: Some(seeds), fail_fast: true, .. } => find_first_failure(seeds),
         Arguments { seeds: Some(seeds), .. } => search(seeds),
         Arguments { replay: Some(seed), .. } => replay(seed),
+        Arguments { load: Some(rate), .. } => run_load(rate),
         _ => break_fault_points(),
     };
     if is_clean { ExitCode::SUCCESS } else { ExitCode::FAILURE }
@@ -99,6 +103,18 @@ fn break_fault_points() -> bool {
         let coverage = flow.break_every_call();
         println!("{flow:?}: {} calls, {} runs", coverage.calls.len(), coverage.runs);
         violations.extend(coverage.violations);
+    }
+    print_violations(&violations)
+}
+
+/// Without a limit, under one that is ample, and under one that runs out near the end.
+fn run_load(a_second: u32) -> bool {
+    let mut violations = Vec::new();
+    for limit in [None, Some(1_000_000_000), Some(100_000_000)] {
+        let limits = Vec::from_iter(limit.map(|daily| (0, daily)));
+        let measured = Load { seed: 0, refunds: 20_000, a_second, limits }.run();
+        println!("limit {}: {measured}", limit.map_or("none".to_owned(), |it| it.to_string()));
+        violations.extend(measured.violations);
     }
     print_violations(&violations)
 }

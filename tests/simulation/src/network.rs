@@ -5,7 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use hanbeon_engine::ports::{
     Clock, Commit, CommitError, DeliveryError, Entropy, Event, EventBus, IndexEntry, IndexQuery,
-    Item, Key, Mail, Mailer, Store, StoreError,
+    Item, Key, Mail, Mailer, RowQuery, Store, StoreError, Write,
 };
 use hanbeon_portone::{Method, Reply, Request, Transport, TransportError};
 use jiff::{SignedDuration, Timestamp};
@@ -19,6 +19,7 @@ use crate::{
     faults::{Fault, Port},
     journal::SentRequest,
     panics,
+    table::Table,
     world::{SharedWorld, World},
 };
 
@@ -83,6 +84,28 @@ impl Network {
         Ok(output)
     }
 
+    /// A torn read: the rows after some point are read later than those before it.
+    fn tear(&self, items: &mut Vec<Item>, read_again: impl FnOnce(&Table) -> Vec<Item>) {
+        let world = &mut *self.world.lock();
+        if !items.is_empty() && world.dice.percent(world.fault_mix.torn_reads) {
+            let later = read_again(&world.table);
+            if later != *items {
+                let cut = items[world.dice.index(items.len())].key.clone();
+                items.retain(|item| item.key < cut);
+                items.extend(later.into_iter().filter(|item| item.key >= cut));
+                world.report.tally.count("fault TornRead");
+            }
+        }
+    }
+
+    /// Stands for a busy merchant's other refunds, which hold its limit's row.
+    fn meets_other_refunds(&self, commit: &Commit) -> bool {
+        let checks_limit = |write: &Write| matches!(write, Write::Check { key, .. } if key.partition.starts_with("MERCHANT#"));
+        let world = &mut *self.world.lock();
+        commit.writes.iter().any(checks_limit)
+            && world.dice.percent(world.fault_mix.limit_conflicts)
+    }
+
     fn latency(&self, port: Port) -> executor::Sleep {
         let world = &mut *self.world.lock();
         let longest = match port {
@@ -140,18 +163,51 @@ impl Store for Network {
         {
             panics::inject();
         }
-        // A torn read: the rows after some point are read later than those before it.
-        let world = &mut *self.world.lock();
-        if !items.is_empty() && world.dice.percent(world.fault_mix.torn_reads) {
-            let later = world.table.partition(partition);
-            if later != items {
-                let cut = items[world.dice.index(items.len())].key.clone();
-                items.retain(|item| item.key < cut);
-                items.extend(later.into_iter().filter(|item| item.key >= cut));
-                world.report.tally.count("fault TornRead");
+        self.tear(&mut items, |table| table.partition(partition));
+        Ok(items)
+    }
+
+    /// As with an index, a range with nothing in it answers at once, and fails only in outages.
+    async fn rows(&self, query: &RowQuery) -> Result<Vec<Item>, StoreError> {
+        {
+            let world = self.world.lock();
+            if world.table.range(query).is_empty() {
+                return world.outage_at(Port::Read).map(store_error).map_or(Ok(Vec::new()), Err);
             }
         }
+        let (name, owned) =
+            (|| format!("read {} from {}", query.partition, query.from), query.clone());
+        let read = self.call(Port::Read, name, move |world| world.table.range(&owned));
+        let mut items = read.await.map_err(store_error)?;
+        if query.limit == usize::MAX {
+            self.tear(&mut items, |table| table.range(query));
+        }
         Ok(items)
+    }
+
+    async fn counters(&self, keys: &[Key]) -> Result<Vec<i64>, StoreError> {
+        let (name, keys) = (|| format!("count {}", keys[0].partition), keys.to_vec());
+        let read = self.call(Port::Read, name, move |world| world.table.counters(&keys));
+        read.await.map_err(store_error)
+    }
+
+    /// A batch that fails is applied up to some point.
+    async fn write_each(&self, commit: &Commit) -> Result<(), StoreError> {
+        let name = || format!("write each of {}", commit.writes[0].key().partition);
+        let writes = commit.writes.clone();
+        let fault = self.world.lock().fault(Port::Commit, name);
+        if let Some(Fault::Fail | Fault::Busy | Fault::CrashBefore) = fault {
+            let world = &mut *self.world.lock();
+            let applied = world.dice.index(writes.len());
+            world.table.write_each(&writes[..applied]);
+        }
+        let written = self.make_call(Port::Commit, fault, move |world| {
+            world.table.write_each(&writes);
+            if let Some(signal) = world.on_next_filing.take() {
+                signal.send(()).ok();
+            }
+        });
+        written.await.map_err(store_error)
     }
 
     async fn counter(&self, key: &Key) -> Result<i64, StoreError> {
@@ -163,6 +219,9 @@ impl Store for Network {
 
     async fn commit(&self, commit: &Commit) -> Result<(), CommitError> {
         let name = || format!("commit {}", commit.writes[commit.writes.len() - 1].key().partition);
+        if self.meets_other_refunds(commit) {
+            return Err(store_error(Fault::Busy).into());
+        }
         let (task, commit) = (current_task(), Arc::new(commit.clone()));
         let written = self.call(Port::Commit, name, move |world| world.commit(task, commit));
         written.await.map_err(store_error)?

@@ -91,6 +91,9 @@ impl Run {
         }
         self.inspect(async |engine, world, views| {
             audit::at_the_end(&mut world.lock(), views);
+            let reports =
+                actors::read_reports(engine, world).await.expect("the journal can be read");
+            audit::reports_at_the_end(&mut world.lock(), views, &reports);
             actors::refund_what_is_left(engine, world, views).await;
         });
     }
@@ -170,6 +173,10 @@ impl Run {
     fn perform(&mut self, action: Action) {
         self.note_activity();
         spawn(actors::perform(self.stack.clone(), action));
+        let world = &mut *self.stack.world.lock();
+        if world.scenario.fault_point.is_none() && world.dice.percent(20) {
+            spawn(actors::report_beside_folding(self.stack.clone()));
+        }
     }
 
     fn note_activity(&mut self) {

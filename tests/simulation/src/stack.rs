@@ -41,23 +41,27 @@ pub struct Stack {
     verifier: Rc<Verifier>,
 }
 
+pub fn config(policy: Policy) -> Config {
+    Config {
+        policy,
+        admins: vec!["admin@example.com".to_owned()],
+        customer_notices: Default::default(),
+        notice_language: Default::default(),
+        sweep_calls_per_second: None,
+    }
+}
+
 impl Stack {
     pub fn new(world: &SharedWorld) -> Self {
         let (scenario, account) = {
             let world = world.lock();
             (world.scenario.clone(), world.portone.config().clone())
         };
-        let config = Config {
-            policy: Policy {
-                daily_cancel_limit: scenario.daily_limit,
-                minimum_charge: scenario.minimum_charge(),
-                ..Policy::new(&account.store_id)
-            },
-            admins: vec!["admin@example.com".to_owned()],
-            customer_notices: Default::default(),
-            notice_language: Default::default(),
-            sweep_calls_per_second: None,
-        };
+        let config = config(Policy {
+            daily_cancel_limit: scenario.daily_limit,
+            minimum_charge: scenario.minimum_charge(),
+            ..Policy::new(&account.store_id)
+        });
         // The first clock is right, the second fast and the third slow.
         let engines: [_; PROCESSES] = [0, 1, -1].map(|sign| {
             let network =

@@ -8,7 +8,7 @@ use std::{
 use async_trait::async_trait;
 use hanbeon_engine::ports::{
     Clock, Commit, CommitError, Expect, FailedCondition, Index, IndexEntry, IndexKey, IndexQuery,
-    Item, Key, MAX_BATCH, Store, StoreError, Write,
+    Item, Key, MAX_BATCH, MAX_SEPARATE_WRITES, RowQuery, Store, StoreError, Write,
 };
 use jiff::{SignedDuration, Timestamp};
 
@@ -97,6 +97,68 @@ impl Table {
         self.counters.get(key).copied().unwrap_or(0)
     }
 
+    pub fn counters(&self, keys: &[Key]) -> Vec<i64> {
+        check_keys(keys.iter());
+        keys.iter().map(|key| self.counter(key)).collect()
+    }
+
+    pub fn range(&self, query: &RowQuery) -> Vec<Item> {
+        assert!(!query.from.is_empty() && query.from <= query.until, "bad bounds in {query:?}");
+        let bound = |sort: &String| Key { partition: query.partition.clone(), sort: sort.clone() };
+        let rows = self.rows.range(bound(&query.from)..=bound(&query.until)).map(|(_, item)| item);
+        if query.descending {
+            rows.rev().take(query.limit).cloned().collect()
+        } else {
+            rows.take(query.limit).cloned().collect()
+        }
+    }
+
+    /// Each merchant's counter for a day, with the slices that its limit's row names added in.
+    pub fn limit_use(&self) -> BTreeMap<Key, i64> {
+        let mut used = BTreeMap::new();
+        for (key, total) in &self.counters {
+            let merchant = match key.partition.split('#').collect::<Vec<_>>()[..] {
+                ["MERCHANT", merchant] | ["SLICE", _, merchant] => format!("MERCHANT#{merchant}"),
+                _ => continue,
+            };
+            let sort = match key.sort.split('#').collect::<Vec<_>>()[..] {
+                [_, day, currency, version] if self.is_current(&merchant, currency, version) => {
+                    format!("USED#{day}#{currency}")
+                }
+                [_, _, _] => key.sort.clone(),
+                _ => continue,
+            };
+            *used.entry(Key { partition: merchant, sort }).or_default() += total;
+        }
+        used
+    }
+
+    fn is_current(&self, merchant: &str, currency: &str, version: &str) -> bool {
+        let limit = Key { partition: merchant.to_owned(), sort: format!("LIMIT#{currency}") };
+        self.rows[&limit].body.contains(&format!(r#""version":{version}}}"#))
+    }
+
+    /// Whether each write's condition holds.
+    pub fn check(&self, commit: &Commit) -> Result<(), CommitError> {
+        let failed: Vec<_> = (commit.writes.iter().enumerate())
+            .filter(|(_, write)| !self.allows(write))
+            .map(|(index, write)| FailedCondition {
+                write: index,
+                found_token: self.rows.get(write.key()).map(|item| item.token.clone()),
+            })
+            .collect();
+        if failed.is_empty() { Ok(()) } else { Err(CommitError::Rejected(failed)) }
+    }
+
+    /// As DynamoDB does, it checks no condition. Such rows are in no index.
+    pub fn write_each(&mut self, writes: &[Write]) {
+        check_keys(writes.iter().map(Write::key));
+        assert!(writes.len() <= MAX_SEPARATE_WRITES, "{} writes in one batch", writes.len());
+        for write in writes {
+            self.apply(write).expect("it is a put or a delete");
+        }
+    }
+
     /// Returns no changes for a transaction that is only replayed.
     pub fn commit(
         &mut self,
@@ -107,16 +169,7 @@ impl Table {
         if self.tokens.get(&commit.token).is_some_and(|&at| now < at + TOKEN_LIFE) {
             return Ok(Vec::new());
         }
-        let failed: Vec<_> = (commit.writes.iter().enumerate())
-            .filter(|(_, write)| !self.allows(write))
-            .map(|(index, write)| FailedCondition {
-                write: index,
-                found_token: self.rows.get(write.key()).map(|item| item.token.clone()),
-            })
-            .collect();
-        if !failed.is_empty() {
-            return Err(CommitError::Rejected(failed));
-        }
+        self.check(commit)?;
         // A lone put or delete is no transaction, so DynamoDB never sees its token.
         if !matches!(commit.writes[..], [Write::Put { .. } | Write::Delete { .. }]) {
             self.tokens.insert(commit.token.clone(), now);
@@ -214,6 +267,19 @@ impl Store for MemoryStore {
 
     async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError> {
         Ok(self.table().partition(partition))
+    }
+
+    async fn rows(&self, query: &RowQuery) -> Result<Vec<Item>, StoreError> {
+        Ok(self.table().range(query))
+    }
+
+    async fn counters(&self, keys: &[Key]) -> Result<Vec<i64>, StoreError> {
+        Ok(self.table().counters(keys))
+    }
+
+    async fn write_each(&self, commit: &Commit) -> Result<(), StoreError> {
+        self.table().write_each(&commit.writes);
+        Ok(())
     }
 
     async fn counter(&self, key: &Key) -> Result<i64, StoreError> {

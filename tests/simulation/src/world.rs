@@ -5,6 +5,7 @@ use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
 };
 
+use futures::channel::oneshot;
 use hanbeon_engine::ports::{Commit, CommitError, IndexEntry, IndexQuery, Key, Write};
 use jiff::Timestamp;
 use portone_sim::{Cancellation, Payment, PortOne};
@@ -64,6 +65,8 @@ pub struct World {
     pub new_messages: Vec<String>,
     /// The earliest due time of a payment, subscription or message.
     pub next_due: Option<Timestamp>,
+    /// Tells a waiting accountant that a sweep is folding the journal.
+    pub on_next_filing: Option<oneshot::Sender<()>>,
     pub journal: Journal,
     pub report: Report,
     tracing: Tracing,
@@ -94,6 +97,7 @@ impl SharedWorld {
             index_backlog: VecDeque::new(),
             new_messages: Vec::new(),
             next_due: None,
+            on_next_filing: None,
             journal: Journal::default(),
             report: Report::default(),
             tracing,

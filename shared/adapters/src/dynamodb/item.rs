@@ -5,6 +5,8 @@ use std::{collections::HashMap, str::FromStr};
 use aws_sdk_dynamodb::types::AttributeValue;
 use hanbeon_engine::ports::{Index, IndexEntry, IndexKey, Item, Key, StoreError};
 
+use super::body;
+
 pub type Row = HashMap<String, AttributeValue>;
 
 pub const PARTITION: &str = "pk";
@@ -52,7 +54,6 @@ pub fn encode(item: &Item) -> Row {
     row.insert(VERSION.into(), number(item.version));
     row.insert(SCHEMA.into(), number(item.schema));
     row.insert(TOKEN.into(), text(&item.token));
-    row.insert(BODY.into(), text(&item.body));
     row.extend(item.seal.as_deref().map(|seal| (SEAL.into(), text(seal))));
     for (index, key) in [(Index::Due, &item.due), (Index::List, &item.list)] {
         if let Some(key) = key {
@@ -61,7 +62,16 @@ pub fn encode(item: &Item) -> Row {
             row.insert(names.position.into(), text(&key.position));
         }
     }
+    row.insert(BODY.into(), body::encode(item, size(&row) + BODY.len()));
     row
+}
+
+/// Of texts and numbers. A number takes at most a byte more than its digits.
+fn size(row: &Row) -> usize {
+    let bytes = |value: &AttributeValue| {
+        value.as_s().map_or_else(|other| other.as_n().map_or(0, |it| it.len() + 1), String::len)
+    };
+    row.iter().map(|(name, value)| name.len() + bytes(value)).sum()
 }
 
 pub fn decode_key(row: &Row) -> Result<Key, StoreError> {
@@ -76,7 +86,7 @@ pub fn decode(row: Row) -> Result<Item, StoreError> {
         Some(IndexKey { group, position: optional_text(&row, names.position)? })
     };
     let (version, token, body) =
-        (optional_number(&row, VERSION), token(&row), optional_text(&row, BODY));
+        (optional_number(&row, VERSION), token(&row), row.get(BODY).and_then(body::decode));
     let is_whole = version.is_some() && token.is_some() && body.is_some();
     Ok(Item {
         key: decode_key(&row)?,
@@ -95,8 +105,9 @@ pub fn decode_entry(row: &Row, index: Index) -> Result<IndexEntry, StoreError> {
     Ok(IndexEntry { position, key: decode_key(row)? })
 }
 
-pub fn is_counter(row: &Row) -> bool {
-    row.contains_key(TOTAL)
+/// Counters are no items, and are left out.
+pub fn decode_all(rows: Vec<Row>) -> Result<Vec<Item>, StoreError> {
+    rows.into_iter().filter(|row| !row.contains_key(TOTAL)).map(decode).collect()
 }
 
 pub fn decode_total(row: &Row) -> Result<i64, StoreError> {

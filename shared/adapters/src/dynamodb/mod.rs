@@ -1,5 +1,7 @@
 //! The engine's [`Store`] on one DynamoDB table.
 
+mod batch;
+mod body;
 mod call_limit;
 mod commit;
 mod create;
@@ -12,7 +14,7 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use aws_sdk_dynamodb::Client;
 use hanbeon_engine::ports::{
-    Commit, CommitError, IndexEntry, IndexQuery, Item, Key, Store, StoreError,
+    Commit, CommitError, IndexEntry, IndexQuery, Item, Key, RowQuery, Store, StoreError,
 };
 
 use self::table::Table;
@@ -52,17 +54,28 @@ impl Store for DynamoStore {
     }
 
     async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError> {
-        let rows = self.table.read_partition(partition).await?;
-        rows.into_iter().filter(|row| !item::is_counter(row)).map(item::decode).collect()
+        item::decode_all(self.table.read_partition(partition).await?)
+    }
+
+    async fn rows(&self, query: &RowQuery) -> Result<Vec<Item>, StoreError> {
+        item::decode_all(self.table.read_range(query).await?)
     }
 
     async fn counter(&self, key: &Key) -> Result<i64, StoreError> {
-        let found = self.table.read_keys(std::slice::from_ref(key)).await?;
-        found.get(key).map_or(Ok(0), item::decode_total)
+        Ok(self.counters(std::slice::from_ref(key)).await?[0])
+    }
+
+    async fn counters(&self, keys: &[Key]) -> Result<Vec<i64>, StoreError> {
+        let found = self.table.read_keys(keys).await?;
+        keys.iter().map(|key| found.get(key).map_or(Ok(0), item::decode_total)).collect()
     }
 
     async fn commit(&self, commit: &Commit) -> Result<(), CommitError> {
         self.table.write(commit).await
+    }
+
+    async fn write_each(&self, commit: &Commit) -> Result<(), StoreError> {
+        self.table.write_batch(&commit.writes).await
     }
 
     async fn query(&self, query: &IndexQuery) -> Result<Vec<IndexEntry>, StoreError> {

@@ -1,11 +1,11 @@
 use std::collections::BTreeMap;
 
 use aws_sdk_dynamodb::{operation::query::builders::QueryFluentBuilder, types::KeysAndAttributes};
-use hanbeon_engine::ports::{IndexQuery, Key, StoreError};
+use hanbeon_engine::ports::{IndexQuery, Key, RowQuery, StoreError};
 
 use super::{
     errors::store_error,
-    item::{self, IndexNames, PARTITION, Row, text},
+    item::{self, IndexNames, PARTITION, Row, SORT, text},
     table::Table,
 };
 
@@ -46,20 +46,23 @@ impl Table {
         self.read_pages(request, usize::MAX).await
     }
 
+    pub(super) async fn read_range(&self, query: &RowQuery) -> Result<Vec<Row>, StoreError> {
+        let request = self.client.query().consistent_read(true);
+        let request =
+            between(request, [PARTITION, SORT], &query.partition, [&query.from, &query.until]);
+        self.read_pages(request.scan_index_forward(!query.descending), query.limit).await
+    }
+
     pub(super) async fn read_index(&self, query: &IndexQuery) -> Result<Vec<Row>, StoreError> {
         let names = IndexNames::of(query.index);
-        let request = self
-            .client
-            .query()
-            .index_name(names.index)
-            .scan_index_forward(!query.newest_first)
-            .key_condition_expression("#group = :group AND #position BETWEEN :from AND :until")
-            .expression_attribute_names("#group", names.group)
-            .expression_attribute_names("#position", names.position)
-            .expression_attribute_values(":group", text(&query.group))
-            .expression_attribute_values(":from", text(&query.from))
-            .expression_attribute_values(":until", text(&query.until));
-        self.read_pages(request, query.limit).await
+        let request = self.client.query().index_name(names.index);
+        let request = between(
+            request,
+            [names.group, names.position],
+            &query.group,
+            [&query.from, &query.until],
+        );
+        self.read_pages(request.scan_index_forward(!query.newest_first), query.limit).await
     }
 
     /// A page ends at 1 MB, so a short one does not mean the end.
@@ -83,7 +86,22 @@ impl Table {
     }
 }
 
+fn between(
+    request: QueryFluentBuilder,
+    [partition_name, sort_name]: [&str; 2],
+    partition: &str,
+    [from, until]: [&str; 2],
+) -> QueryFluentBuilder {
+    request
+        .key_condition_expression("#group = :group AND #position BETWEEN :from AND :until")
+        .expression_attribute_names("#group", partition_name)
+        .expression_attribute_names("#position", sort_name)
+        .expression_attribute_values(":group", text(partition))
+        .expression_attribute_values(":from", text(from))
+        .expression_attribute_values(":until", text(until))
+}
+
 /// The SDK reads an empty 200 as a reply without fields, which must not pass for "no such item".
-fn incomplete(field: &str) -> StoreError {
+pub(super) fn incomplete(field: &str) -> StoreError {
     StoreError::Unavailable(format!("DynamoDB's reply has no {field}"))
 }

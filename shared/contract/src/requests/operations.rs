@@ -18,6 +18,16 @@ pub struct LimitBody {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+pub struct RemoveLimitBody {
+    #[schema(value_type = Option<String>, default = "KRW")]
+    #[serde(default, deserialize_with = "known_currency")]
+    pub currency: Option<Currency>,
+    pub note: Option<Text>,
+    pub actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct SyncBody {
     pub note: Option<Text>,
     pub actor: Option<Label>,

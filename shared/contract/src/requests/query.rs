@@ -89,6 +89,18 @@ pub struct DayQuery {
     date: Option<String>,
 }
 
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct DaysQuery {
+    /// The first day, in the billing time zone.
+    #[param(format = Date)]
+    from: String,
+    /// Not included, and at most 366 days later: January is `from=2027-01-01&until=2027-02-01`.
+    #[param(format = Date)]
+    until: String,
+}
+
 impl PageQuery {
     pub fn limit(&self) -> Result<usize, Refusal> {
         let Some(text) = &self.limit else { return Ok(DEFAULT_LIMIT) };
@@ -125,10 +137,20 @@ impl RangeQuery {
 
 impl DayQuery {
     pub fn date(&self) -> Result<Option<Date>, Refusal> {
-        let problem = "must be a date from 1970 to 2200, such as 2027-01-31";
-        let read = |text| plain_date(text).ok_or_else(|| Refusal::invalid("date", problem));
-        self.date.as_deref().map(read).transpose()
+        self.date.as_deref().map(|text| date_in("date", text)).transpose()
     }
+}
+
+impl DaysQuery {
+    /// `from` and `until`.
+    pub fn bounds(&self) -> Result<[Date; 2], Refusal> {
+        Ok([date_in("from", &self.from)?, date_in("until", &self.until)?])
+    }
+}
+
+fn date_in(field: &str, text: &str) -> Result<Date, Refusal> {
+    let problem = "must be a date from 1970 to 2200, such as 2027-01-31";
+    plain_date(text).ok_or_else(|| Refusal::invalid(field, problem))
 }
 
 /// `str::parse` would take a time as well, and drop all but its date.

@@ -7,6 +7,7 @@ mod invoice;
 mod item_id;
 mod operations;
 mod payment;
+mod reports;
 mod subscription;
 
 pub use cancel::*;
@@ -15,6 +16,7 @@ pub use invoice::*;
 pub use item_id::*;
 pub use operations::*;
 pub use payment::*;
+pub use reports::*;
 use serde::{Deserialize, Serialize};
 pub use subscription::*;
 use utoipa::ToSchema;

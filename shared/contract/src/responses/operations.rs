@@ -13,6 +13,9 @@ pub struct CancelLimitView {
     pub currency: String,
     /// `null` means no limit.
     pub daily_limit: Option<i64>,
+    /// The merchant has no limit of its own, so this is the stack's.
+    #[serde(default)]
+    pub is_default: bool,
     /// Today, in the billing time zone.
     pub date: Date,
     /// Open and completed cancels counted on that day.
@@ -93,75 +96,6 @@ pub enum WorkKind {
     Revoke,
     Timer,
     Message,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct Movement {
-    pub kind: MovementKind,
-    pub payment_key: String,
-    pub merchant_id: String,
-    /// Negative for a refund.
-    pub amount: i64,
-    pub tax_free_amount: i64,
-    pub currency: String,
-    /// By PortOne's books.
-    pub at: Timestamp,
-    pub subscription_id: Option<String>,
-    pub cancellation_id: Option<String>,
-    /// `null` for a refund that was made outside Hanbeon.
-    pub cancel_request_id: Option<String>,
-    pub reason: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
-pub enum MovementKind {
-    Charge,
-    Refund,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct DailyReport {
-    pub date: Date,
-    /// Opened on that day.
-    pub critical_incidents: usize,
-    /// Open movements and overdue timers at present.
-    pub unfinished: usize,
-    pub currencies: Vec<CurrencyTotals>,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
-#[serde(rename_all = "camelCase")]
-pub struct CurrencyTotals {
-    pub currency: String,
-    pub charge_count: usize,
-    pub charge_amount: i64,
-    pub refund_count: usize,
-    /// Positive.
-    pub refund_amount: i64,
-    pub net_amount: i64,
-}
-
-impl CurrencyTotals {
-    /// Adds a movement to its currency's totals, keeping the list in order of currency.
-    pub fn add_to(list: &mut Vec<Self>, movement: &Movement) {
-        let currency = &movement.currency;
-        let totals = match list.binary_search_by(|totals| totals.currency.cmp(currency)) {
-            Ok(index) => &mut list[index],
-            Err(index) => {
-                list.insert_mut(index, Self { currency: currency.clone(), ..Self::default() })
-            }
-        };
-        totals.net_amount += movement.amount;
-        let (count, amount) = match movement.kind {
-            MovementKind::Charge => (&mut totals.charge_count, &mut totals.charge_amount),
-            MovementKind::Refund => (&mut totals.refund_count, &mut totals.refund_amount),
-        };
-        *count += 1;
-        *amount += movement.amount.abs();
-    }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

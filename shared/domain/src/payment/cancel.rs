@@ -210,13 +210,6 @@ impl Cancel {
             .collect()
     }
 
-    /// What the request would use if its payment had one merchant.
-    pub fn limit_use(&self) -> Option<LimitUse<'_>> {
-        let Terms { merchant, currency, counted_on, .. } = &self.terms;
-        let day = counted_on.filter(|_| self.failure().is_none())?;
-        Some(LimitUse { merchant, currency, day, amount: self.amount.total })
-    }
-
     /// Whether its units and its amount are taken.
     pub(super) fn holds(&self) -> bool {
         self.status() != CancelStatus::Failed || self.is_settled_elsewhere()

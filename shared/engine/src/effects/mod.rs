@@ -1,6 +1,7 @@
 //! What follows from a decision. Counters, events and incidents are worked out from the record
 //! before and after it, so no transition can forget one.
 
+mod journal;
 mod notices;
 mod payment;
 mod subscription;
@@ -11,7 +12,10 @@ use hanbeon_domain::{
 };
 use jiff::Timestamp;
 
-use crate::{stored::Record, transaction::Transaction};
+use crate::{
+    stored::{Record, Stored},
+    transaction::Transaction,
+};
 
 pub(crate) trait Effects: Record {
     /// When the sweeper must look at it next (I8).
@@ -22,4 +26,7 @@ pub(crate) trait Effects: Record {
 
     /// Adds what must commit with the change: events, notices, counters and pointers.
     fn add_effects(&self, before: Option<&Self>, transaction: &mut Transaction);
+
+    /// Called for every write of the record, even one that changes nothing.
+    fn add_journal_entries(&self, _stored: &Stored<Self>, _transaction: &mut Transaction) {}
 }

@@ -12,8 +12,13 @@ use hanbeon_domain::{
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::Effects;
-use crate::{emergency::MovedMoney, outbox, stored::keys::counter_key, transaction::Transaction};
+use super::{Effects, journal};
+use crate::{
+    emergency::MovedMoney,
+    outbox,
+    stored::{Stored, keys::counter_key},
+    transaction::Transaction,
+};
 
 impl Effects for Payment {
     fn next_due(&self, now: Timestamp) -> Option<Due> {
@@ -55,6 +60,10 @@ impl Effects for Payment {
         }
         count_against_limits(earlier, &self.cancels, transaction);
     }
+
+    fn add_journal_entries(&self, stored: &Stored<Self>, transaction: &mut Transaction) {
+        journal::record(stored, self, transaction);
+    }
 }
 
 fn announce_external(payment: &Payment, external: &External, transaction: &mut Transaction) {
@@ -66,7 +75,10 @@ fn announce_external(payment: &Payment, external: &External, transaction: &mut T
     }
     if external.cancellation.status == CancellationStatus::Succeeded {
         let subject = format!("{}\n{}", payment.key(), external.cancellation.id);
-        let data = Data { payment: PaymentSummary::new(payment), cancellation: external.into() };
+        let data = Data {
+            payment: PaymentSummary::new(payment),
+            cancellation: ExternalCancellationView::new(payment, external),
+        };
         let detail_type = "payment.cancelled_externally";
         outbox::publish(transaction, detail_type, &subject, payment.version(), &data);
     }
@@ -90,7 +102,7 @@ fn announce_cancel(payment: &Payment, cancel: &Cancel, transaction: &mut Transac
 fn count_against_limits(before: &[Cancel], after: &[Cancel], transaction: &mut Transaction) {
     let mut differences = BTreeMap::new();
     for (cancels, sign) in [(before, -1), (after, 1)] {
-        for used in cancels.iter().filter_map(Cancel::limit_use) {
+        for used in cancels.iter().flat_map(Cancel::limit_uses) {
             let counter = counter_key(used.merchant, used.currency, used.day);
             *differences.entry(counter).or_insert(0) += sign * used.amount;
         }

@@ -75,8 +75,8 @@ async fn admit<'a>(
     invocation.require_time_to_call()?;
     let cancel = admitted.require_cancel(&id)?;
     match limits::take_room(&mut update, cancel).await? {
-        LimitRoom::Assumed => update.record = admitted,
-        room => drop(update.record.admit_request(request, room, &context)?),
+        None => update.record = admitted,
+        Some(full) => drop(update.record.admit_over_limit(request, &full, &context)?),
     }
     archive::move_surplus_out(&mut update, &id);
     let payment = &mut update.record;

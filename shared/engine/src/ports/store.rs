@@ -3,6 +3,9 @@ use async_trait::async_trait;
 /// The most writes in one commit, and the most keys in one read.
 pub const MAX_BATCH: usize = 100;
 
+/// The most writes in one [`Store::write_each`].
+pub const MAX_SEPARATE_WRITES: usize = 25;
+
 /// One table. It knows versions and ceilings, and no business rule.
 #[async_trait]
 pub trait Store: Send + Sync {
@@ -13,12 +16,38 @@ pub trait Store: Send + Sync {
     /// A consistent read of a whole partition, by sort key. It may show half of a commit.
     async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError>;
 
+    /// A consistent read of part of a partition. Fewer than `limit` means that no more follow.
+    async fn rows(&self, query: &RowQuery) -> Result<Vec<Item>, StoreError> {
+        Ok(query.select(self.partition(&query.partition).await?))
+    }
+
     /// The sum of the [`Write::Add`]s to a key; 0 if there were none.
     async fn counter(&self, key: &Key) -> Result<i64, StoreError>;
+
+    /// As [`Store::counter`], for distinct keys. Not a snapshot.
+    async fn counters(&self, keys: &[Key]) -> Result<Vec<i64>, StoreError> {
+        let mut totals = Vec::new();
+        for key in keys {
+            totals.push(self.counter(key).await?);
+        }
+        Ok(totals)
+    }
 
     /// All of the writes or none. A commit that holds a [`Write::Add`] is applied at most once
     /// when it is repeated with its token within ten minutes.
     async fn commit(&self, commit: &Commit) -> Result<(), CommitError>;
+
+    /// Puts and deletes that have the same effect whoever makes them, and however often. Their
+    /// conditions need not be checked, and after an error any of them may have been applied.
+    async fn write_each(&self, commit: &Commit) -> Result<(), StoreError> {
+        for write in &commit.writes {
+            let alone = Commit { token: commit.token.clone(), writes: vec![write.clone()] };
+            if let Err(CommitError::Store(error)) = self.commit(&alone).await {
+                return Err(error);
+            }
+        }
+        Ok(())
+    }
 
     /// An index lags, so its entries only nominate. Fewer than `limit` means that no more follow.
     async fn query(&self, query: &IndexQuery) -> Result<Vec<IndexEntry>, StoreError>;
@@ -94,6 +123,34 @@ pub enum Write {
 pub enum Expect {
     Absent,
     Version(u64),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RowQuery {
+    pub partition: String,
+    /// The lowest sort key, included. Never empty, and never above `until`.
+    pub from: String,
+    /// The highest sort key, included.
+    pub until: String,
+    pub descending: bool,
+    pub limit: usize,
+}
+
+impl RowQuery {
+    pub fn between(partition: String, from: impl Into<String>, until: impl Into<String>) -> Self {
+        let (from, until) = (from.into(), until.into());
+        Self { partition, from, until, descending: false, limit: usize::MAX }
+    }
+
+    /// Its answer, out of a whole partition's rows in order.
+    pub fn select(&self, mut rows: Vec<Item>) -> Vec<Item> {
+        rows.retain(|row| (&self.from..=&self.until).contains(&&row.key.sort));
+        if self.descending {
+            rows.reverse();
+        }
+        rows.truncate(self.limit);
+        rows
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

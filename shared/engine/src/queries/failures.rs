@@ -6,7 +6,7 @@ use hanbeon_domain::{
     payment::{Cancel, Payment},
 };
 
-use super::paging::{Paging, TimeRange, fold, page_with, unless_unreadable};
+use super::paging::{Paging, Source, TimeRange, fold, page_with, unless_unreadable};
 use crate::{
     error::Result,
     invocation::Invocation,
@@ -32,12 +32,18 @@ pub(crate) async fn failed_cancels(
     let unindexed =
         if is_indexed { Vec::new() } else { search_payments(invocation, range).await? };
     let ranges = [range.of(IndexGroup::FAILED_CANCELS)];
-    page_with(invocation, &ranges, &unindexed, paging, |entry| async move {
+    let source = Source { unindexed: &unindexed, ..Source::of(&ranges) };
+    page_with(invocation, source, paging, |entry| async move {
         let read = listed_failure(invocation, &entry);
         let view = unless_unreadable(invocation, &entry.key.partition, read).await?.flatten();
-        Ok(view.filter(|view| merchant.is_none_or(|it| it.as_str() == view.merchant_id)))
+        Ok(view.filter(|view| merchant.is_none_or(|merchant| concerns(view, merchant))))
     })
     .await
+}
+
+fn concerns(view: &CancelView, merchant: &MerchantId) -> bool {
+    let sellers = view.allocations.iter().map(|share| &share.merchant_id);
+    sellers.chain([&view.merchant_id]).any(|it| it == merchant.as_str())
 }
 
 /// Until the sweeper has indexed the failures of schema 1, they are found in the payments themselves.
@@ -53,7 +59,7 @@ async fn search_payments(invocation: Invocation<'_>, range: TimeRange) -> Result
         let row = |it: &Cancel| Partition::Payment(id.clone()).row(format!("{CANCEL}{}", it.gate));
         Ok(in_range.filter_map(|cancel| entry_of(cancel, row(cancel))).collect())
     };
-    let payments = IndexGroup::paid_payments().map(IndexRange::all_of);
+    let payments = Vec::from_iter(IndexGroup::paid_payments().into_iter().map(IndexRange::all_of));
     fold(invocation, &payments, failures_of, Vec::new(), Vec::push).await
 }
 

@@ -8,7 +8,10 @@ use hanbeon_domain::{
     subscription::SubscriptionStatus,
 };
 
-use super::paging::{Paging, TimeRange, fold, page, unless_unreadable};
+use super::{
+    paging::{Paging, TimeRange, fold, page, unless_unreadable},
+    unfolded,
+};
 use crate::{
     error::Result,
     invocation::Invocation,
@@ -31,7 +34,13 @@ pub(crate) async fn payments(
 ) -> Result<Page<PaymentSummary>> {
     use PaymentStatus::{AwaitingPayment, Cancelled, Failed, Paid, PartialCancelled};
     let all = [AwaitingPayment, Paid, PartialCancelled, Cancelled, Failed];
-    let ranges = ranges(&all, status, IndexGroup::payments, range);
+    let mut ranges = ranges(&all, status, IndexGroup::payments, range);
+    if !unfolded::is_backfilled(invocation).await? {
+        let earlier =
+            [Paid, PartialCancelled, Cancelled].into_iter().zip(IndexGroup::BEFORE_JOURNAL);
+        let wanted = earlier.filter(|(of_group, _)| status.is_none_or(|it| it == *of_group));
+        ranges.extend(wanted.map(|(_, group)| range.of(group)));
+    }
     page(invocation, &ranges, paging, |IndexEntry { key, .. }| async move {
         let Some(Partition::Payment(id)) = Partition::parse(&key.partition) else {
             return Ok(None);

@@ -15,13 +15,13 @@ use crate::{
     table::index::{self, IndexPage, IndexRange, Order},
 };
 
-const READS_AT_ONCE: usize = 16;
+pub(super) const READS_AT_ONCE: usize = 16;
 
 /// DynamoDB's limit for a sort key.
 const MAX_POSITION_BYTES: usize = 1_024;
 
 /// Lambda's response holds 6 MB, with the body escaped once more, which can double it.
-const MAX_PAGE_BYTES: usize = 2_500_000;
+pub(super) const MAX_PAGE_BYTES: usize = 2_500_000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Paging {
@@ -29,6 +29,12 @@ pub struct Paging {
     pub limit: usize,
     pub cursor: Option<String>,
     pub newest_first: bool,
+}
+
+impl Paging {
+    pub(super) fn order(&self) -> Order {
+        if self.newest_first { Order::NewestFirst } else { Order::OldestFirst }
+    }
 }
 
 /// From `from` up to, but not including, `until`.
@@ -70,14 +76,28 @@ where
     F: Future<Output = Result<R>>,
     R: IntoIterator<Item = T>,
 {
-    page_with(invocation, ranges, &[], paging, rows).await
+    page_with(invocation, Source::of(ranges), paging, rows).await
 }
 
-/// As [`page`], with some entries that the index may not hold yet.
+/// Where a page's entries come from.
+pub(super) struct Source<'a> {
+    pub ranges: &'a [IndexRange],
+    /// Entries that the index may not hold yet.
+    pub unindexed: &'a [IndexEntry],
+    /// How often the index is read to fill a page that comes out thin.
+    pub most_reads: usize,
+}
+
+impl<'a> Source<'a> {
+    pub(super) fn of(ranges: &'a [IndexRange]) -> Self {
+        Self { ranges, unindexed: &[], most_reads: usize::MAX }
+    }
+}
+
+/// As [`page`], from any source.
 pub(super) async fn page_with<T, R, F>(
     invocation: Invocation<'_>,
-    ranges: &[IndexRange],
-    unindexed: &[IndexEntry],
+    Source { ranges, unindexed, mut most_reads }: Source<'_>,
     paging: &Paging,
     rows: impl Fn(IndexEntry) -> F,
 ) -> Result<Page<T>>
@@ -86,10 +106,11 @@ where
     F: Future<Output = Result<R>>,
     R: IntoIterator<Item = T>,
 {
-    let order = if paging.newest_first { Order::NewestFirst } else { Order::OldestFirst };
+    let order = paging.order();
     let mut after = paging.cursor.as_deref().map(position_in).transpose()?;
     let (mut items, mut bytes) = (Vec::new(), 0);
     loop {
+        most_reads -= 1;
         let wanted = paging.limit - items.len();
         let indexed = index::page(invocation, ranges, after.as_deref(), order, wanted).await?;
         let others = unindexed.iter().filter(|entry| order.is_past(after.as_deref(), entry));
@@ -107,7 +128,8 @@ where
             after = positions.next();
         }
         // A filter may leave a page thin; topping it up to the last row would take many reads.
-        let is_enough = 2 * items.len() >= paging.limit || !invocation.has_time_to_call();
+        let is_enough =
+            2 * items.len() >= paging.limit || most_reads == 0 || !invocation.has_time_to_call();
         if !has_more || is_enough {
             return Ok(Page { items, next_cursor: after.filter(|_| has_more).map(hex::encode) });
         }
@@ -149,7 +171,7 @@ pub(super) async fn unless_unreadable<T>(
     }
 }
 
-fn position_in(cursor: &str) -> Result<String, Refusal> {
+pub(super) fn position_in(cursor: &str) -> Result<String, Refusal> {
     let position = hex::decode(cursor).ok().and_then(|bytes| String::from_utf8(bytes).ok());
     let is_valid =
         |position: &String| position.len() <= MAX_POSITION_BYTES && time_of(position).is_some();

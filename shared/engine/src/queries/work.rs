@@ -9,7 +9,7 @@ use hanbeon_domain::{
 };
 use jiff::Timestamp;
 
-use super::paging::{Paging, fold, page, unless_unreadable};
+use super::paging::{Paging, Source, fold, page_with, unless_unreadable};
 use crate::{
     error::Result,
     invocation::Invocation,
@@ -23,7 +23,12 @@ use crate::{
 };
 
 pub(crate) async fn work(invocation: Invocation<'_>, paging: &Paging) -> Result<Page<WorkItem>> {
-    page(invocation, &ranges(invocation), paging, |entry| work_in(invocation, entry)).await
+    // A message that is only on its way is no work, and a busy stack has any number of them.
+    let ranges = ranges(invocation);
+    page_with(invocation, Source { most_reads: 2, ..Source::of(&ranges) }, paging, |entry| {
+        work_in(invocation, entry)
+    })
+    .await
 }
 
 pub(crate) async fn count_unfinished(invocation: Invocation<'_>) -> Result<usize> {

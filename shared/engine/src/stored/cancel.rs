@@ -167,14 +167,9 @@ impl Row for ArchivedCancelRow {
     }
 }
 
-/// A request's place in the list index: among the refunds, or among the failures.
+/// A request's place in the list of failures.
 pub(crate) fn cancel_listing(cancel: &Cancel) -> Option<(IndexGroup, Timestamp)> {
-    let failure = cancel.unattended_failure_at().map(|at| (IndexGroup::FAILED_CANCELS, at));
-    cancel.cancellation().and_then(refund_listing).or(failure)
-}
-
-pub(super) fn refund_listing(made: &Cancellation) -> Option<(IndexGroup, Timestamp)> {
-    (made.status == CancellationStatus::Succeeded).then_some((IndexGroup::REFUNDS, made.at))
+    cancel.unattended_failure_at().map(|at| (IndexGroup::FAILED_CANCELS, at))
 }
 
 stored_struct!(TermsJson for Terms {

@@ -1,4 +1,5 @@
-//! Where everything lives in the one table. Stored data depends on every string in this file.
+//! Where everything lives in the one table. Stored data depends on every string in this file,
+//! and on those in `journal` and `limit`.
 
 use hanbeon_domain::{
     ids::{CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
@@ -103,6 +104,11 @@ pub(crate) fn limit_key(merchant: &MerchantId, currency: &Currency) -> Key {
     Partition::Merchant(merchant.clone()).row(format!("LIMIT#{currency}"))
 }
 
+pub(crate) fn parse_limit_key(key: &Key) -> Option<(MerchantId, Currency)> {
+    let merchant = key.partition.strip_prefix("MERCHANT#")?.parse().ok()?;
+    Some((merchant, key.sort.strip_prefix("LIMIT#")?.parse().ok()?))
+}
+
 pub(crate) fn counter_key(merchant: &MerchantId, currency: &Currency, day: Date) -> Key {
     Partition::Merchant(merchant.clone()).row(format!("USED#{day}#{currency}"))
 }
@@ -145,7 +151,13 @@ impl From<Lane> for IndexGroup {
 }
 
 impl IndexGroup {
-    pub(crate) const REFUNDS: Self = Self("REFUND#SUCCEEDED");
+    /// Where schemas 1 and 2 listed paid, partly cancelled and cancelled payments, and refunds.
+    pub(crate) const BEFORE_JOURNAL: [Self; 3] =
+        [Self("PAYMENT#PAID"), Self("PAYMENT#PARTIAL_CANCELLED"), Self("PAYMENT#CANCELLED")];
+    pub(crate) const REFUNDS_BEFORE_JOURNAL: Self = Self("REFUND#SUCCEEDED");
+
+    /// The limits that merchants have of their own.
+    pub(crate) const LIMITS: Self = Self("LIMIT");
 
     /// Failed cancel requests that nobody has withdrawn.
     pub(crate) const FAILED_CANCELS: Self = Self("CANCEL#FAILED");
@@ -167,17 +179,17 @@ impl IndexGroup {
     pub(crate) fn payments(status: PaymentStatus) -> Self {
         Self(match status {
             PaymentStatus::AwaitingPayment => "PAYMENT#AWAITING_PAYMENT",
-            PaymentStatus::Paid => "PAYMENT#PAID",
-            PaymentStatus::PartialCancelled => "PAYMENT#PARTIAL_CANCELLED",
-            PaymentStatus::Cancelled => "PAYMENT#CANCELLED",
+            PaymentStatus::Paid => "LEDGER#PAID",
+            PaymentStatus::PartialCancelled => "LEDGER#PARTIAL_CANCELLED",
+            PaymentStatus::Cancelled => "LEDGER#CANCELLED",
             PaymentStatus::Failed => "PAYMENT#FAILED",
         })
     }
 
     /// Every payment that was paid, whatever has been refunded since.
-    pub(crate) fn paid_payments() -> [Self; 3] {
+    pub(crate) fn paid_payments() -> Vec<Self> {
         use PaymentStatus::{Cancelled, Paid, PartialCancelled};
-        [Paid, PartialCancelled, Cancelled].map(Self::payments)
+        [Self::BEFORE_JOURNAL, [Paid, PartialCancelled, Cancelled].map(Self::payments)].concat()
     }
 
     pub(crate) fn subscriptions(status: SubscriptionStatus) -> Self {

@@ -39,11 +39,14 @@ stored_struct!(MessageRow for Message {
 });
 
 impl Row for MessageRow {
-    const SCHEMA: u32 = 2;
+    /// As schema 2, but its body may be compressed.
+    const SCHEMA: u32 = 3;
 
-    fn upgrade(_schema: u32, body: &mut Value) {
-        let reported = if body["isReported"] == true { "ALONE" } else { "NO" };
-        add_field(body, "reported", reported);
+    fn upgrade(schema: u32, body: &mut Value) {
+        if schema == 1 {
+            let reported = if body["isReported"] == true { "ALONE" } else { "NO" };
+            add_field(body, "reported", reported);
+        }
     }
 
     fn validate(message: &Message) -> Result<(), Damage> {

@@ -10,6 +10,7 @@ mod backfill;
 mod cancel;
 mod incident;
 mod job;
+pub(crate) mod journal;
 pub(crate) mod keys;
 mod limit;
 mod message;
@@ -18,12 +19,14 @@ mod record;
 mod subscription;
 mod values;
 
-pub(crate) use backfill::{Backfill, LIST_FAILURES_JOB};
+pub(crate) use backfill::{Backfill, JOURNAL_JOB, JournalBackfill, LIST_FAILURES_JOB};
 pub(crate) use cancel::{ArchivedCancel, ArchivedCancelRow, cancel_listing};
 pub(crate) use format::Format;
 pub(crate) use incident::IncidentRow;
 pub(crate) use job::*;
-pub(crate) use limit::{LimitRow, MerchantLimit};
+pub(crate) use limit::{
+    LIMIT_REMOVED, LIMIT_SET, LimitRow, MerchantLimit, PermitRow, permit_key, slice_key,
+};
 pub(crate) use message::{Message, MessageRow, Payload, Reported};
 pub(crate) use payment::PointerRow;
 pub(crate) use record::{Record, RecordRows, RowContent, Stored, seal};
@@ -45,6 +48,12 @@ pub(crate) trait Row: Format {
     /// Goes up with every change of the row's fields, so that an older release refuses the row
     /// rather than writing it back with parts missing.
     const SCHEMA: u32;
+
+    /// The schema that a value is written in. It can be older, where an older release can still
+    /// read the value whole.
+    fn schema_of(_value: &Self::Value) -> u32 {
+        Self::SCHEMA
+    }
 
     /// Turns a body of an older `schema` into the present one. An optional field needs no upgrade.
     fn upgrade(_schema: u32, _body: &mut Value) {}
@@ -73,7 +82,7 @@ pub(crate) fn encode<R: Row>(value: &R::Value) -> Body {
     debug_assert_eq!(R::validate(value), Ok(()), "a row must be readable once it is written");
     let json = serde_json::to_string(&R::from_value(value));
     Body {
-        schema: R::SCHEMA,
+        schema: R::schema_of(value),
         json: json.expect("rows hold only strings, numbers and maps of them"),
     }
 }

@@ -15,9 +15,7 @@ use serde_json::{Value, json};
 
 use super::{
     Damage, Record, RecordRows, Row, RowContent, add_field,
-    cancel::{
-        CancelRow, CancellationJson, SellerShare, cancel_listing, refund_listing, validate_shares,
-    },
+    cancel::{CancelRow, CancellationJson, SellerShare, cancel_listing, validate_shares},
     encode,
     keys::{ACCOUNT, CANCEL, EMAIL, EXTERNAL, HEAD, IndexGroup, LINES, POINTER, Partition},
     require,
@@ -100,10 +98,7 @@ impl From<PaymentPart<'_>> for RowContent {
             PaymentPart::Cancel(cancel) => {
                 Self { body: encode::<CancelRow>(cancel), listing: cancel_listing(cancel) }
             }
-            PaymentPart::External(external) => Self {
-                body: encode::<ExternalRow>(external),
-                listing: refund_listing(&external.cancellation),
-            },
+            PaymentPart::External(external) => Self::unlisted::<ExternalRow>(external),
             PaymentPart::Account(id, account) => {
                 Self::unlisted::<AccountRow>(&(id.clone(), account.clone()))
             }

@@ -6,11 +6,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hanbeon_domain::{ids::IncidentId, text::sha256_hex};
+use hanbeon_domain::{ids::IncidentId, payment::Payment, text::sha256_hex};
 use jiff::Timestamp;
 
 use super::{
     Body, Damage, Row, decode, encode,
+    journal::JOURNALLED_SINCE_SCHEMA,
     keys::{HEAD, IndexGroup, POINTER, Partition, RAISED, time_of},
 };
 use crate::{
@@ -68,15 +69,30 @@ pub(crate) struct Stored<R> {
     /// The incidents that it has opened, and whose causes still held at its last commit.
     pub raised: BTreeSet<IncidentId>,
     pub due_at: Option<Timestamp>,
+    /// Of its head; `None` if nothing is stored yet.
+    pub schema: Option<u32>,
+}
+
+impl Stored<Payment> {
+    /// An earlier release stored it, so none of its movements is in the journal.
+    pub(crate) fn predates_journal(&self) -> bool {
+        self.schema.is_some_and(|schema| schema < JOURNALLED_SINCE_SCHEMA)
+    }
 }
 
 impl<R> Stored<R> {
     pub(crate) fn unwritten(record: R) -> Self {
-        Self { record, versions: BTreeMap::new(), raised: BTreeSet::new(), due_at: None }
+        let (versions, raised) = (BTreeMap::new(), BTreeSet::new());
+        Self { record, versions, raised, due_at: None, schema: None }
     }
 
     pub(crate) fn exists(&self) -> bool {
         !self.versions.is_empty()
+    }
+
+    /// Of the rows that its next commit writes.
+    pub(crate) fn next_version(&self) -> u64 {
+        self.versions.get(HEAD).unwrap_or(&0) + 1
     }
 
     pub(crate) fn is_due(&self, now: Timestamp) -> bool {
@@ -110,6 +126,7 @@ impl RecordRows {
             versions: self.versions(),
             raised: self.one::<RaisedRow>(RAISED)?.unwrap_or_default(),
             due_at: due.and_then(|due| time_of(&due.position)),
+            schema: self.item(HEAD).map(|head| head.schema),
         }))
     }
 

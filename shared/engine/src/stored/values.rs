@@ -79,6 +79,31 @@ impl Format for Amount {
     }
 }
 
+/// An amount that can be below zero, such as a merchant's share of a refund.
+#[derive(Serialize, Deserialize)]
+#[serde(try_from = "i64")]
+pub(crate) struct SignedAmount(i64);
+
+impl TryFrom<i64> for SignedAmount {
+    type Error = Damage;
+
+    fn try_from(amount: i64) -> Result<Self, Damage> {
+        require((-MAX_AMOUNT..=MAX_AMOUNT).contains(&amount), "out of range").map(|()| Self(amount))
+    }
+}
+
+impl Format for SignedAmount {
+    type Value = i64;
+
+    fn from_value(amount: &i64) -> Self {
+        Self(*amount)
+    }
+
+    fn into_value(self) -> i64 {
+        self.0
+    }
+}
+
 stored_struct!(MoneyJson for Money {
     "amount" => amount: Amount,
     "currency" => currency: Currency,

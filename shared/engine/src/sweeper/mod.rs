@@ -4,6 +4,7 @@
 mod audit;
 mod backfill;
 mod daily_report;
+mod fold;
 mod heartbeat;
 mod lanes;
 mod outage;
@@ -77,7 +78,9 @@ async fn run_checks(jobs: &mut Jobs<'_>, report: &mut SweepReport) {
 async fn run_upkeep(jobs: &mut Jobs<'_>) {
     let invocation = jobs.invocation;
     let share = |percent| invocation.with_share_of_time(percent);
-    jobs.run("list-failed-cancels", backfill::run(share(50))).await;
+    jobs.run("journal-backfill", backfill::journal::run(share(40))).await;
+    jobs.run("fold", fold::run(share(80))).await;
+    jobs.run("list-failed-cancels", backfill::failures::run(share(50))).await;
     jobs.run("list-plans", subscriptions::plans::list_released(share(50))).await;
     jobs.run("sweep", heartbeat::record(invocation)).await;
 }
@@ -87,7 +90,7 @@ pub(crate) async fn start_jobs(invocation: Invocation<'_>) -> Result<()> {
     jobs::start(invocation, &RECONCILE_JOB, reconcile::first_run(invocation)).await?;
     jobs::start(invocation, &REREAD_JOB, reconcile::first_reread(invocation)).await?;
     jobs::start(invocation, &AUDIT_JOB, audit::first_run(invocation)).await?;
-    jobs::start(invocation, &LIST_FAILURES_JOB, backfill::first_run(invocation)).await?;
+    jobs::start(invocation, &LIST_FAILURES_JOB, backfill::failures::first_run(invocation)).await?;
     jobs::start(invocation, &DAILY_REPORT_JOB, daily_report::first_run(invocation)).await
 }
 

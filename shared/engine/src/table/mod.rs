@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use crate::{
     error::{Error, Result},
     invocation::Invocation,
-    ports::{Item, Key, StoreError},
+    ports::{Item, Key, RowQuery, StoreError},
     retry::{Try, retry},
     stored::{self, RecordRows, Row, keys::time_of},
 };
@@ -72,6 +72,13 @@ pub(crate) async fn read_item(invocation: Invocation<'_>, key: &Key) -> Result<O
     Ok(read_items(invocation, std::slice::from_ref(key)).await?.pop().flatten())
 }
 
+pub(crate) async fn read_rows(invocation: Invocation<'_>, query: &RowQuery) -> Result<Vec<Item>> {
+    if query.from > query.until {
+        return Ok(Vec::new());
+    }
+    call(invocation, || invocation.ports.store.rows(query)).await
+}
+
 pub(crate) async fn read<R: Row>(
     invocation: Invocation<'_>,
     key: &Key,
@@ -100,6 +107,10 @@ pub(crate) async fn read_replaceable<R: Row>(
 
 pub(crate) async fn read_counter(invocation: Invocation<'_>, key: &Key) -> Result<i64> {
     call(invocation, || invocation.ports.store.counter(key)).await
+}
+
+pub(crate) async fn sum_counters(invocation: Invocation<'_>, keys: &[Key]) -> Result<i64> {
+    Ok(call(invocation, || invocation.ports.store.counters(keys)).await?.iter().sum())
 }
 
 /// A record's rows as they were at one moment.

@@ -3,9 +3,11 @@
 mod fault;
 mod proxy;
 
-use std::sync::Arc;
+use std::{io::read_to_string, sync::Arc};
 
+use base64::{Engine, prelude::BASE64_STANDARD};
 pub use fault::{TableFault, Trouble};
+use flate2::read::GzDecoder;
 use hanbeon_local::Servers;
 use proxy::Proxy;
 use serde_json::{Value, json};
@@ -40,6 +42,15 @@ impl Row {
     /// Empty if there is no such attribute.
     pub fn text(&self, attribute: &str) -> &str {
         self.0[attribute]["S"].as_str().unwrap_or_default()
+    }
+
+    /// With its body as text, as an operator would unpack it.
+    fn unzipped(mut self) -> Self {
+        if let Some(zipped) = self.0["body"]["B"].as_str() {
+            let zipped = BASE64_STANDARD.decode(zipped).unwrap();
+            self.0["body"] = json!({ "S": read_to_string(GzDecoder::new(&zipped[..])).unwrap() });
+        }
+        self
     }
 }
 
@@ -95,8 +106,13 @@ impl Table {
         self.proxy.state().frozen_rows = Some(rows);
     }
 
-    /// Every row. The read meets no fault, and is not recorded as a call.
+    /// Every row, with its body as text.
     pub async fn scan(&self) -> Vec<Row> {
+        self.scan_as_stored().await.into_iter().map(Row::unzipped).collect()
+    }
+
+    /// The read meets no fault, and is not recorded as a call.
+    pub async fn scan_as_stored(&self) -> Vec<Row> {
         let (mut rows, mut request) = (Vec::new(), json!({ "TableName": NAME }));
         loop {
             let page = self.proxy.ask("Scan", &request).await;

@@ -100,7 +100,7 @@ fn permissions(service: &str, operation: &str, request: &Value) -> Vec<Permissio
         "TransactWriteItems" => (each(&request["TransactItems"]).flat_map(fields))
             .map(|(kind, member)| need(&format!("{kind}Item"), &table(member)))
             .collect(),
-        "BatchGetItem" => {
+        "BatchGetItem" | "BatchWriteItem" => {
             fields(&request["RequestItems"]).map(|(table, _)| need(operation, table)).collect()
         }
         "PutEvents" => (each(&request["Entries"]))

@@ -217,6 +217,7 @@ async fn the_admin_role_fits() {
     rig.subscribe("s1").await;
     call("POST /v1/subscriptions/s1/sync", json!({}), 200).await;
     call("PUT /v1/merchants/m1/cancel-limit", json!({"dailyLimit": 1}), 200).await;
+    call("DELETE /v1/merchants/m1/cancel-limit", json!({}), 200).await;
 
     let incidents = call("GET /v1/incidents", Value::Null, 200).await;
     let incident = incidents["items"][0]["incidentId"].as_str().unwrap();
@@ -226,9 +227,12 @@ async fn the_admin_role_fits() {
     let verdict = json!({"outcome": "FAILED", "note": "확인"});
     call(&format!("POST /v1/payments/refunded/cancels/{id}/resolve"), verdict, 409).await;
     for route in routes_of("admin").iter().filter(|route| route.starts_with("GET")) {
-        let line =
-            route.replace("{merchantId}", "m1").replace("/cancels", "/cancels?status=FAILED");
-        call(&line, Value::Null, 200).await;
+        let query = match route.rsplit('/').next() {
+            Some("cancels") => "?status=FAILED",
+            Some("statement" | "days") => "?from=2028-01-01&until=2028-02-01",
+            _ => "",
+        };
+        call(&(route.replace("{merchantId}", "m1") + query), Value::Null, 200).await;
     }
     assert_role_fits(&rig, "admin", &admin);
 }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use hanbeon_adapters::{DynamoStore, SystemClock};
 use hanbeon_engine::ports::{
     Commit, CommitError, Expect, FailedCondition, Index, IndexKey, IndexQuery, Item, Key,
-    MAX_BATCH, Store, Write,
+    MAX_BATCH, RowQuery, Store, Write,
 };
 use hanbeon_local::Servers;
 use hanbeon_simulation::MemoryStore;
@@ -41,6 +41,9 @@ macro_rules! on_both_stores {
 on_both_stores![
     items_read_back_whole_in_the_order_asked,
     a_partition_is_read_whole_in_byte_order,
+    a_range_of_rows_lies_between_inclusive_bounds,
+    separate_writes_can_be_repeated,
+    a_long_body_reads_back_as_it_was_written,
     a_rejected_commit_writes_nothing_and_names_each_failure,
     a_counter_stops_at_its_ceiling,
     a_repeated_commit_is_applied_once,
@@ -110,6 +113,33 @@ async fn a_partition_is_read_whole_in_byte_order(store: &impl Store) {
     assert_eq!(store.partition("absent").await, Ok(Vec::new()));
 }
 
+async fn a_range_of_rows_lies_between_inclusive_bounds(store: &impl Store) {
+    let rows = ["1", "2", "3", "4", "5"].map(|sort| item(key("p", sort), 1));
+    commit(store, 1, rows.each_ref().map(create)).await.unwrap();
+    let all = RowQuery::between("p".to_owned(), "2", "4");
+    assert_eq!(store.rows(&all).await.unwrap(), rows[1..4]);
+    let last_two = store.rows(&RowQuery { descending: true, limit: 2, ..all }).await;
+    assert_eq!(last_two, Ok(vec![rows[3].clone(), rows[2].clone()]));
+}
+
+async fn separate_writes_can_be_repeated(store: &impl Store) {
+    let [kept, gone] = ["a", "b"].map(|sort| item(key("p", sort), 1));
+    commit(store, 1, [create(&gone)]).await.unwrap();
+    let delete = Write::Delete { key: gone.key, expect: Expect::Version(1) };
+    let batch = Commit { token: token(2), writes: vec![create(&kept), delete] };
+    for _ in 0..2 {
+        assert_eq!(store.write_each(&batch).await, Ok(()));
+        assert_eq!(store.partition("p").await, Ok(vec![kept.clone()]));
+    }
+}
+
+/// The adapter compresses it.
+async fn a_long_body_reads_back_as_it_was_written(store: &impl Store) {
+    let long = Item { schema: 3, body: "환불 😀".repeat(500), ..item(key("p", "a"), 1) };
+    commit(store, 1, [create(&long)]).await.unwrap();
+    assert_eq!(store.partition("p").await, Ok(vec![long]));
+}
+
 async fn a_rejected_commit_writes_nothing_and_names_each_failure(store: &impl Store) {
     let rows: Vec<_> = (0..MAX_BATCH).map(|row| item(key("p", &format!("{row:02}")), 1)).collect();
     commit(store, 1, rows.iter().map(create).collect::<Vec<_>>()).await.unwrap();
@@ -134,7 +164,7 @@ async fn a_counter_stops_at_its_ceiling(store: &impl Store) {
     assert_eq!(commit(store, 3, [add(40, Some(100))]).await, Ok(()));
     assert_eq!(commit(store, 4, [add(7, None)]).await, Ok(()));
     assert_eq!(commit(store, 5, [add(-2, None)]).await, Ok(()));
-    assert_eq!(store.counter(&key("m", "used")).await, Ok(105));
+    assert_eq!(store.counters(&[key("m", "absent"), key("m", "used")]).await, Ok(vec![0, 105]));
 }
 
 async fn a_repeated_commit_is_applied_once(store: &impl Store) {

@@ -6,7 +6,7 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use hanbeon_e2e::{Row, TableFault};
+use hanbeon_e2e::{Row, TableFault, Trouble};
 use hanbeon_local::Outlet;
 use portone_sim::{Declines, Effect, Fault, Operation};
 use serde_json::{Map, Value, json};
@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// The highest schema number that this release writes.
-const NEWEST_SCHEMA: u32 = 2;
+const NEWEST_SCHEMA: u32 = 3;
 
 fn table_file(schema: u32) -> String {
     format!("schema-{schema}.json")
@@ -46,6 +46,16 @@ async fn schema_2_opens_whole_and_its_open_work_finishes() {
     assert_eq!(rig.refunds("by-mail"), [2_000]);
     let failed = rig.list("/v1/cancels?status=FAILED").await;
     assert_eq!(failed.len(), 1, "of the two that failed, one was withdrawn");
+}
+
+#[tokio::test]
+async fn schema_3_opens_whole_and_its_open_work_finishes() {
+    let rig = open_and_finish(3).await;
+    assert_eq!(rig.refunds("cart"), [2_000, 20_000]);
+    let statement = rig.get("/v1/merchants/b/statement?from=2028-02-01&until=2028-03-01").await;
+    statement.has(json!({"currencies": [{"chargeAmount": 20_000, "netAmount": 0}]}));
+    // Two seats less a tenth; then the same with the extra, less the credit.
+    assert_eq!(rig.card("seats"), (vec![17_820, 17_820, 17_820 + 3_000 - 1_000], 1));
 }
 
 async fn open_and_finish(schema: u32) -> Rig {
@@ -85,11 +95,13 @@ async fn open_and_finish(schema: u32) -> Rig {
 /// Leaves its own fixture in Cargo's directory for tests, to be kept when the format moves on.
 #[tokio::test]
 async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
-    let rig = Rig::at("2028-01-31T00:00:00Z").await;
+    let rig = Rig::at("2028-01-01T00:00:00Z").await;
+    bill_for_seats(&rig).await;
     store_a_month(&rig).await;
     leave_work_open(&rig).await;
     leave_refunds_of_every_kind(&rig).await;
-    let rows = rig.table.scan().await;
+    refund_a_busy_seller(&rig).await;
+    let rows = rig.table.scan_as_stored().await;
     let items: Vec<_> = rows.iter().map(|row| &row.0).collect();
     let table = json!({"shown": show(&rig, &rows).await, "rows": items});
     let books = rig.portone.read(|it| json!(it));
@@ -103,23 +115,31 @@ async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
 
 fn kinds_of(rows: &[Row]) -> BTreeSet<String> {
     let kind = |row: &Row| {
-        let prefix = |name| row.text(name).split('#').next().unwrap();
+        // A filed movement's sort key begins with its time.
+        let prefix = |name| row.text(name).split('#').find(|it| !it.starts_with('2')).unwrap();
         format!("{} {} in schema {}", prefix("pk"), prefix("sk"), row.0["schema"]["N"])
     };
     rows.iter().map(kind).collect()
 }
 
 async fn show(rig: &Rig, rows: &[Row]) -> Map<String, Value> {
-    let mut paths = ["/v1/incidents", "/v1/movements", "/v1/merchants/m1/cancel-limit"]
-        .map(str::to_owned)
-        .to_vec();
+    let mut paths = [
+        "/v1/incidents",
+        "/v1/movements",
+        "/v1/merchants/m1/cancel-limit",
+        "/v1/merchants/a/cancel-limit",
+        "/v1/reports/days?from=2028-01-01&until=2028-03-01",
+    ]
+    .map(str::to_owned)
+    .to_vec();
     for row in rows.iter().filter(|row| row.text("sk") == "HEAD") {
         paths.extend(match row.text("pk").split_once('#').unwrap() {
             ("PAYMENT", id) => vec![format!("/v1/payments/{id}")],
             ("PLAN", id) => vec![format!("/v1/plans/{id}")],
-            ("SUBSCRIPTION", id) => {
-                vec![format!("/v1/subscriptions/{id}"), format!("/v1/subscriptions/{id}/periods")]
-            }
+            ("COUPON", id) => vec![format!("/v1/coupons/{id}")],
+            ("SUBSCRIPTION", id) => ["", "/periods", "/invoices"]
+                .map(|it| format!("/v1/subscriptions/{id}{it}"))
+                .to_vec(),
             _ => Vec::new(),
         });
     }
@@ -135,6 +155,30 @@ async fn show(rig: &Rig, rows: &[Row]) -> Map<String, Value> {
     shown
 }
 
+/// A coupon, a credit and an extra, on a subscription that has renewed once.
+async fn bill_for_seats(rig: &Rig) {
+    rig.done("PUT /v1/coupons/tenth", json!({"percentOff": 10, "maxRedemptions": 5})).await;
+    let mut seats = rig.sign_up_body("seats").await;
+    (seats["quantity"], seats["couponId"]) = (json!(2), json!("tenth"));
+    rig.done("PUT /v1/subscriptions/seats", seats).await;
+    rig.advance_to("2028-01-31T00:00:00Z".parse().unwrap());
+}
+
+/// A cart with points and goodwill, whose seller's limit is in slices.
+async fn refund_a_busy_seller(rig: &Rig) {
+    rig.pay("cart", 30_000);
+    let items = json!([
+        {"paymentItemId": 1, "amount": 10_000, "merchantId": "a", "pointAmount": 500},
+        {"paymentItemId": 2, "amount": 20_000, "merchantId": "b", "pointAmount": 1_000},
+    ]);
+    rig.done("PUT /v1/payments/cart", json!({"items": items})).await;
+    rig.done("PUT /v1/merchants/a/cancel-limit", json!({"dailyLimit": 30_000})).await;
+    rig.table.inject(TableFault::on_write(Trouble::Conflict).touching("LIMIT#").times(2));
+    let goodwill = json!({"amount": 2_000, "paymentItemId": 1, "reason": "지연"});
+    rig.cancel_with_key("cart", "goodwill", goodwill).await.is(201);
+    rig.done("POST /v1/payments/cart/cancels", json!({"remainingOf": [2], "reason": "반품"})).await;
+}
+
 /// A renewal, a failed one whose notice cannot go out, an incident, and a payment left to resync.
 async fn store_a_month(rig: &Rig) {
     rig.subscribe("renewed").await;
@@ -148,6 +192,11 @@ async fn store_a_month(rig: &Rig) {
     rig.table.inject(TableFault::read_only().touching("PAYMENT#unsynced"));
     rig.stack.sink.refuse(Outlet::Mail, "customer@example.com");
     rig.stack.sweep().await;
+
+    let credit = json!({"amount": 1_000, "description": "장애 보상"});
+    rig.send("POST /v1/subscriptions/seats/credits", "outage", &credit).await.is(200);
+    let extra = json!({"amount": 3_000, "description": "초과 사용", "when": "NEXT_INVOICE"});
+    rig.send("POST /v1/subscriptions/seats/extras", "overage", &extra).await.is(200);
 }
 
 async fn leave_work_open(rig: &Rig) {

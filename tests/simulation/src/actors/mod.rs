@@ -1,11 +1,13 @@
 //! Who carries out a scenario's steps: the shop, operators, and the people at PortOne's end.
 
+mod accountant;
 mod final_refunds;
 mod operator;
 mod outside;
 mod refunds;
 mod subscriptions;
 
+pub use accountant::{read_reports, report_beside_folding};
 pub use final_refunds::refund_what_is_left;
 use hanbeon_domain::{history::Author, payment::Settlement};
 use hanbeon_engine::{Error, Result};
@@ -57,7 +59,7 @@ pub async fn perform(stack: Stack, action: Action) {
     }
 }
 
-fn author() -> Author {
+pub fn author() -> Author {
     Author { caller: "simulation".to_owned(), actor: None }
 }
 

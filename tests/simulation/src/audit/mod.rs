@@ -8,6 +8,7 @@ mod ledger;
 mod messages;
 mod paths;
 mod refunds;
+mod reports;
 mod sends;
 mod shares;
 mod subscriptions;
@@ -16,6 +17,7 @@ mod withdrawals;
 pub use containment::left_to_refund;
 use hanbeon_contract::responses::PaymentView;
 use hanbeon_engine::Error;
+pub use reports::{Counts, Reports};
 
 use crate::{journal::SentRequest, report::Violation, views::Views, world::World};
 
@@ -84,6 +86,18 @@ pub fn at_the_end(world: &mut World, views: &Views) {
 }
 
 /// `views` are from before it, and `payment` from after.
+pub fn after_report(world: &mut World, recorded: Counts, reported: Counts) {
+    world.report.tally.count("report beside folding");
+    examine(world, |world, findings| reports::check_running(world, recorded, reported, findings));
+}
+
+pub fn reports_at_the_end(world: &mut World, views: &Views, reports: &Reports) {
+    examine(world, |world, findings| reports::check(world, views, reports, findings));
+    if world.table.counters.keys().any(|key| key.partition.starts_with("SLICE#")) {
+        world.report.tally.count("runs with a sliced limit");
+    }
+}
+
 pub fn after_final_refund(world: &mut World, views: &Views, payment: &PaymentView) {
     examine(world, |world, findings| {
         containment::check_refunded(world, views, &payment.summary.payment_key, findings);

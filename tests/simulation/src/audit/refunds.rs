@@ -228,9 +228,9 @@ fn check_counters(world: &World, views: &Views, findings: &mut Findings) {
         }
     }
     expected.retain(|_, used| *used != 0);
-    let counters = world.table.counters.iter().filter(|(_, used)| **used != 0);
+    let counters = world.table.limit_use().into_iter().filter(|(_, used)| *used != 0);
     let counters: BTreeMap<_, _> =
-        counters.map(|(key, used)| (format!("{} {}", key.partition, key.sort), *used)).collect();
+        counters.map(|(key, used)| (format!("{} {}", key.partition, key.sort), used)).collect();
     demand!(
         findings,
         "I3 the counters are the sums",
