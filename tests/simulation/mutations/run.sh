@@ -34,7 +34,7 @@ done
 
 cargo_in_copy() { (cd "$copy" && cargo "$1" -p hanbeon-simulation "${@:2}"); }
 run_seeds() { "$CARGO_TARGET_DIR/debug/hanbeon-simulation" --seeds "$seeds" "${stop[@]}" 2>/dev/null; }
-run_scenarios() { cargo_in_copy test --test regressions 2>/dev/null; }
+run_scenarios() { cargo_in_copy test --no-fail-fast --test regressions --test load 2>/dev/null; }
 show_catches() {
   { "$1" || true; } | sed -nE 's/^VIOLATED/  caught by/p; s/^test (\w+) \.\.\. FAILED/  caught by the scenario \1/p' | grep .
 }

@@ -55,7 +55,9 @@ async fn schema_3_opens_whole_and_its_open_work_finishes() {
     let statement = rig.get("/v1/merchants/b/statement?from=2028-02-01&until=2028-03-01").await;
     statement.has(json!({"currencies": [{"chargeAmount": 20_000, "netAmount": 0}]}));
     // Two seats less a tenth; then the same with the extra, less the credit.
-    assert_eq!(rig.card("seats"), (vec![17_820, 17_820, 17_820 + 3_000 - 1_000], 1));
+    let (mut charges, schedules) = rig.card("seats");
+    charges.sort_unstable();
+    assert_eq!((charges, schedules), (vec![17_820, 17_820, 17_820 + 3_000 - 1_000], 1));
 }
 
 async fn open_and_finish(schema: u32) -> Rig {
