@@ -2,11 +2,14 @@
 
 mod age;
 mod audit;
+mod bad_invoicing;
+mod booked_renewal;
 mod cardless;
 mod changes;
 mod dunning;
 mod endings;
 mod faults;
+mod figures;
 mod import;
 mod import_fields;
 mod invoices;
@@ -14,7 +17,9 @@ mod merchant_faults;
 mod operations;
 mod privacy;
 mod processors;
+mod redemptions;
 mod reporting;
+mod seats;
 mod second_requests;
 mod shop;
 mod sign_up;
