@@ -17,7 +17,8 @@ pub struct PlanView {
     pub tax_free_amount: Option<i64>,
     pub currency: String,
     pub interval: Interval,
-    #[serde(default = "one")]
+    /// Left out if it is 1.
+    #[serde(default = "one", skip_serializing_if = "is_one")]
     pub interval_count: u32,
 }
 
@@ -40,6 +41,10 @@ pub struct CouponView {
 /// What a stack from before seats and `intervalCount` leaves out.
 pub(super) fn one() -> u32 {
     1
+}
+
+fn is_one(count: &u32) -> bool {
+    *count == 1
 }
 
 impl From<&Plan> for PlanView {

@@ -146,7 +146,7 @@ async fn a_stored_subscription_has_one_line_invoices_and_credits_what_it_paid() 
 async fn stored_plans_are_listed_through_their_subscriptions_or_once_they_are_met() {
     let world = released().await;
     let listed = async || Value::from(world.list("/v1/plans").await);
-    assert_has(&listed().await, json!([{"planId": "basic", "intervalCount": 1}]));
+    assert_has(&listed().await, json!([{"planId": "basic"}]));
 
     world.get("/v1/plans/pro").await.is(200);
 

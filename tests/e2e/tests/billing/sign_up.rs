@@ -36,7 +36,7 @@ async fn a_bad_plan_is_refused_by_its_field() {
     let shop = Shop::open().await;
     let plan = json!({"name": "Team", "amount": 30_000, "currency": "KRW", "interval": "MONTH"});
     let faults = [
-        ("amount", json!(0)),
+        ("intervalCount", json!(13)),
         ("amount", json!(-9_900)),
         ("amount", json!(99.5)),
         ("currency", json!("원")),
