@@ -129,9 +129,21 @@ fn valid_body(route: &str, sign_up: &Value) -> Value {
         "{planId}" => {
             json!({"name": "기본", "amount": 9_900, "currency": "KRW", "interval": "MONTH"})
         }
-        "{id}" => with(sign_up.clone(), json!({"trialEndsAt": null})),
+        "{couponId}" => {
+            json!({"percentOff": 25, "periods": 2, "redeemBy": null, "maxRedemptions": 9})
+        }
+        "coupon" => json!({"couponId": "known", "expectedVersion": null}),
+        "credits" => json!({"amount": 1_000, "description": "보상", "expectedVersion": null}),
+        "extras" => {
+            json!({"amount": 1_000, "taxFreeAmount": 0, "description": "초과", "when": "NOW"})
+        }
+        "{id}" => {
+            with(sign_up.clone(), json!({"trialEndsAt": null, "trialDays": null, "quantity": 1}))
+        }
         "import" => with(sign_up.clone(), term),
-        "change-plan" => json!({"planId": "pro", "preview": false, "expectedVersion": null}),
+        "change-plan" => {
+            json!({"planId": "pro", "quantity": 2, "when": "NOW", "preview": false, "expectedVersion": null})
+        }
         "recover" | "billing-key" => json!({"billingKey": "card", "expectedVersion": null}),
         "cancel" => json!({"when": "PERIOD_END", "expectedVersion": null}),
         "resume" => json!({"expectedVersion": null}),
@@ -177,6 +189,7 @@ async fn feed(name: &str, routes: &[String]) {
     let rig = Rig::new().await;
     rig.pay("known", 10_000);
     rig.subscribe("known").await;
+    rig.put("/v1/coupons/known", json!({"percentOff": 10})).await.is(201);
     let (sign_up, function) = (rig.sign_up_body("card").await, rig.start(name).await);
     let (api, rng, mut statuses) = (openapi(), &mut Rng::with_seed(1), Vec::new());
     for (path, methods) in api["paths"].as_object().unwrap() {

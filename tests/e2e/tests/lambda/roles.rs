@@ -178,7 +178,15 @@ async fn the_subscription_role_fits() {
         ),
         ("GET /v1/plans/yearly", Value::Null, 200),
         ("GET /v1/plans", Value::Null, 200),
+        ("PUT /v1/coupons/c1", json!({"percentOff": 10, "maxRedemptions": 1}), 201),
+        ("GET /v1/coupons/c1", Value::Null, 200),
+        ("GET /v1/coupons", Value::Null, 200),
         ("PUT /v1/subscriptions/s1", first.clone(), 201),
+        ("PUT /v1/subscriptions/s1/coupon", json!({"couponId": "c1"}), 200),
+        ("DELETE /v1/subscriptions/s1/coupon", Value::Null, 200),
+        ("POST /v1/subscriptions/s1/credits", json!({"amount": 500, "description": "보상"}), 200),
+        ("GET /v1/subscriptions/s1/invoices", Value::Null, 200),
+        ("GET /v1/subscriptions/s1/invoices/upcoming", Value::Null, 200),
         ("POST /v1/subscriptions/s1/change-plan", json!({"planId": "pro"}), 200),
         ("PUT /v1/subscriptions/s1/billing-key", json!({"billingKey": "card2"}), 200),
         ("POST /v1/subscriptions/s1/cancel", json!({"when": "PERIOD_END"}), 200),
@@ -188,6 +196,11 @@ async fn the_subscription_role_fits() {
         ("GET /v1/subscriptions/s1", Value::Null, 200),
         ("GET /v1/subscriptions/s1/periods", Value::Null, 200),
         ("POST /v1/subscriptions/s2/import", import, 201),
+        (
+            "POST /v1/subscriptions/s2/extras",
+            json!({"amount": 500, "description": "초과", "when": "NOW"}),
+            200,
+        ),
     ] {
         call(line, body, status).await;
     }
