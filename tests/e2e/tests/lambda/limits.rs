@@ -2,7 +2,7 @@
 
 use std::{cell::Cell, time::Duration};
 
-use hanbeon_e2e::Reply;
+use hanbeon_e2e::{Reply, TableFault, Trouble};
 use portone_sim::{CancelScript, Outcome, Refund};
 use serde_json::{Value, json};
 
@@ -14,6 +14,7 @@ use crate::{
 const MAX_BODY_BYTES: usize = 256 * 1024;
 pub const MAX_ITEMS: usize = 500;
 pub const MAX_CANCELS: usize = 100;
+const MAX_MERCHANTS: usize = 20;
 const MAX_ATTEMPTS: usize = 20;
 const OUTSIDE_REFUNDS: usize = 200;
 pub const LINE_AMOUNT: i64 = 1_000_000;
@@ -35,11 +36,25 @@ pub fn order(items: usize, name: &str) -> Value {
     json!({"merchantId": "m".repeat(64), "actor": longest_text(), "items": items})
 }
 
+fn seller(number: usize) -> String {
+    format!("{:s>64}", number % MAX_MERCHANTS)
+}
+
+/// The sellers take turns at its lines.
+fn cart(items: usize, name: &str) -> Value {
+    let mut order = order(items, name);
+    for (number, item) in order["items"].as_array_mut().unwrap().iter_mut().enumerate() {
+        (item["merchantId"], item["pointAmount"]) =
+            (json!(seller(number)), json!(1_999_999_999_999_i64));
+    }
+    order
+}
+
 /// Exactly as long as a body may be.
 pub fn largest_order() -> Value {
-    let room = MAX_BODY_BYTES - order(MAX_ITEMS, "").to_string().len();
+    let room = MAX_BODY_BYTES - cart(MAX_ITEMS, "").to_string().len();
     let name = "😀".repeat(room / MAX_ITEMS / 4);
-    let mut order = order(MAX_ITEMS, &name);
+    let mut order = cart(MAX_ITEMS, &name);
     let rest = MAX_BODY_BYTES - order.to_string().len();
     for item in 0..MAX_ITEMS {
         let padding = "x".repeat((rest + item) / MAX_ITEMS);
@@ -64,28 +79,37 @@ fn assert_refused(reply: Reply, (status, code, name): (u16, &str, &str)) {
     assert!(problem.text("detail").contains(name), "{} does not name {name}", problem.json);
 }
 
+/// Names and values in UTF-8. A number's digits are more than DynamoDB counts for it.
+fn bytes(item: &Value) -> usize {
+    let value = |typed: &Value| match typed["B"].as_str() {
+        Some(base64) => base64.len() * 3 / 4,
+        None => typed["S"].as_str().or(typed["N"].as_str()).unwrap().len(),
+    };
+    fields(item).map(|(name, typed)| name.len() + value(typed)).sum()
+}
+
 #[derive(Debug, Clone, Copy, Default)]
 struct Sizes {
     item_bytes: usize,
     transaction_actions: usize,
     transaction_bytes: usize,
+    transaction_slices: usize,
 }
 
 impl Sizes {
     fn including(self, request: &Value) -> Self {
-        // Names and values in UTF-8. A number's digits are more than DynamoDB counts for it.
-        let bytes = |item: &Value| {
-            let value = |typed: &Value| typed["S"].as_str().or(typed["N"].as_str()).unwrap().len();
-            fields(item).map(|(name, typed)| name.len() + value(typed)).sum::<usize>()
-        };
         let members: Vec<_> = (each(&request["TransactItems"]).flat_map(fields))
             .map(|(_, member)| bytes(&member["Item"]) + bytes(&member["Key"]))
             .collect();
+        let counters = each(&request["TransactItems"])
+            .filter_map(|it| it["Update"]["Key"]["pk"]["S"].as_str());
+        let slices = counters.filter(|key| key.starts_with("SLICE#")).count();
         let items = members.iter().copied().chain([bytes(&request["Item"])]);
         Self {
             item_bytes: items.fold(self.item_bytes, Ord::max),
             transaction_actions: self.transaction_actions.max(members.len()),
             transaction_bytes: self.transaction_bytes.max(members.iter().sum()),
+            transaction_slices: self.transaction_slices.max(slices),
         }
     }
 }
@@ -110,6 +134,21 @@ impl LargestPayment {
         calls.iter().any(|call| call.wrote)
     }
 
+    /// Conflicts make each seller look busy, so that its limit is cut into slices.
+    async fn slice_every_limit(&self) {
+        let rig = &self.rig;
+        rig.pay("busy", LINE_AMOUNT * MAX_MERCHANTS as i64);
+        rig.done("PUT /v1/payments/busy", cart(MAX_MERCHANTS, "")).await;
+        for number in 0..MAX_MERCHANTS {
+            let line = format!("PUT /v1/merchants/{}/cancel-limit", seller(number));
+            rig.done(&line, json!({"dailyLimit": LINE_AMOUNT * 1_000})).await;
+            rig.table
+                .inject(TableFault::on_write(Trouble::Conflict).touching("PAYMENT#busy").times(2));
+            let body = json!({"paymentItemIds": [item_id(number)], "reason": "반품"});
+            rig.done("POST /v1/payments/busy/cancels", body).await;
+        }
+    }
+
     /// A refusal moves nothing, so a request can be refused more often than it keeps attempts.
     async fn fill_attempts(&self) {
         let body = refund(0..MAX_ITEMS, 1);
@@ -126,7 +165,10 @@ impl LargestPayment {
         self.rig.script_cancel(CancelScript::Requested);
         self.cancel(1, &refund(0..MAX_ITEMS, 1)).await.is(202);
         for number in 2..=MAX_CANCELS {
-            // As many of the largest as one commit fails, and then small ones.
+            // The largest come first, each on a day of its own, so that no two share a counter.
+            if number < 6 {
+                self.rig.advance("24h");
+            }
             let body = if number < 6 { refund(0..MAX_ITEMS, number) } else { refund([number], 1) };
             self.measure();
             let stored = async {
@@ -192,6 +234,7 @@ async fn every_maximum_at_once_fits_in_dynamodb_and_eventbridge() {
     let LargestPayment { rig, key, largest } = &payment;
     rig.pay(key, LINE_AMOUNT * MAX_ITEMS as i64);
     rig.done(&format!("PUT /v1/payments/{key}"), largest_order()).await;
+    payment.slice_every_limit().await;
     payment.fill_attempts().await;
     payment.fill_queue().await;
     payment.fail_queue_by_outside_refunds().await;
@@ -203,11 +246,58 @@ async fn every_maximum_at_once_fits_in_dynamodb_and_eventbridge() {
     let (events, largest) = (rig.stack.sink.events(), largest.get());
     assert!(events.len() >= OUTSIDE_REFUNDS + MAX_CANCELS + MAX_ATTEMPTS);
     let event_bytes = events.iter().map(|event| json!(event).to_string().len()).max().unwrap();
-    println!("{largest:?}, and an event of {event_bytes} bytes");
-    assert!((MAX_BODY_BYTES..400 * 1024).contains(&largest.item_bytes), "{largest:?}");
-    assert!((10..=100).contains(&largest.transaction_actions), "{largest:?}");
+    // These texts compress far better than a user's would, so rows must fit as text too.
+    let text_bytes = rig.table.scan().await.iter().map(|row| bytes(&row.0)).max().unwrap();
+    println!("{largest:?}, a row of {text_bytes} bytes as text, and an event of {event_bytes}");
+    assert!((MAX_BODY_BYTES..400 * 1024).contains(&text_bytes), "{text_bytes}");
+    assert!(largest.item_bytes < 400 * 1024, "{largest:?}");
+    assert!((2 * MAX_MERCHANTS..=100).contains(&largest.transaction_actions), "{largest:?}");
+    assert_eq!(largest.transaction_slices, MAX_MERCHANTS);
     assert!(largest.transaction_bytes < 4 * 1024 * 1024, "{largest:?}");
     assert!(event_bytes < 256 * 1024, "{event_bytes}");
+}
+
+/// They change the merchant of every movement so far, in one commit.
+#[tokio::test]
+async fn the_largest_order_can_be_registered_after_the_most_refunds() {
+    let payment =
+        LargestPayment { rig: Rig::new().await, key: "p".repeat(200), largest: Cell::default() };
+    let LargestPayment { rig, key, largest } = &payment;
+    rig.pay(key, LINE_AMOUNT * MAX_ITEMS as i64);
+    for number in 1..=MAX_CANCELS {
+        payment.cancel(number, &json!({"amount": number, "reason": longest_text()})).await.is(201);
+    }
+    let rest = json!({"all": true, "deduction": {"amount": LINE_AMOUNT}, "reason": longest_text()});
+    payment.cancel(0, &rest).await.is(201);
+    rig.table.take_calls();
+
+    let registered = rig.done(&format!("PUT /v1/payments/{key}"), largest_order()).await;
+    let shares = registered["cancels"][MAX_CANCELS]["allocations"].as_array().unwrap();
+    assert_eq!(shares.len(), MAX_MERCHANTS + 1);
+    assert!(payment.measure());
+    let largest = largest.get();
+    println!("{largest:?}");
+    assert!(largest.transaction_actions <= 100, "{largest:?}");
+    assert!(rig.table.scan().await.iter().all(|row| bytes(&row.0) < 400 * 1024));
+}
+
+/// DynamoDB charges a write unit for each KB of a row.
+#[tokio::test]
+async fn an_ordinary_refund_of_one_merchant_or_one_seller_is_a_row_of_one_write_unit() {
+    let rig = Rig::new().await;
+    for merchant in ["default", "seller-1042"] {
+        let line = |id| json!({"paymentItemId": id, "amount": 27_000, "merchantId": merchant});
+        rig.pay(merchant, 54_000);
+        rig.register(merchant, json!({"items": [line(1), line(2)]})).await.is(201);
+        rig.cancel_items(merchant, &[1]).await.is(201);
+        let units = json!({"items": [{"paymentItemId": 2, "quantity": 1}]});
+        rig.cancel_with_key(merchant, "3f2b8c1e-7a4d-4e9b-b6c5-0d1f2a3b4c5d", units).await.is(201);
+    }
+    let rows = rig.table.scan_as_stored().await;
+    let requests = rows.iter().filter(|row| row.text("sk").starts_with("CANCEL#"));
+    let sizes: Vec<_> = requests.map(|row| bytes(&row.0)).collect();
+    println!("{sizes:?}");
+    assert!(sizes.len() == 4 && sizes.iter().all(|size| *size <= 1024), "{sizes:?}");
 }
 
 #[tokio::test]
