@@ -9,6 +9,7 @@ use hanbeon_domain::{
     payment::{CancelRequest, CancelStatus, FailureCode, Target},
 };
 use hanbeon_engine::{Engine, Error};
+use jiff::SignedDuration;
 use portone_sim::{Method, Outcome, Profile};
 
 use super::{author, note_answer, refunds::refund_account};
@@ -23,6 +24,7 @@ use crate::{
 
 /// For a refusal of `all`, a doubt, a stale balance and a wait for the processor, with some to spare.
 const TRIES: u32 = 6;
+const LOOKUP_LAG: SignedDuration = SignedDuration::from_mins(6);
 const AMPLE_LIMIT: i64 = 10_000_000;
 
 pub async fn refund_what_is_left(engine: &Engine, world: &SharedWorld, views: &Views) {
@@ -42,15 +44,22 @@ pub async fn refund_what_is_left(engine: &Engine, world: &SharedWorld, views: &V
                 tax_free: Some(left.tax_free),
             };
             refund(engine, world, view, by_amount).await;
-            let after =
-                engine.payment(&id(&view.summary.payment_key), engine.deadline_in(MINUTE)).await;
-            audit::after_final_refund(
-                &mut world.lock(),
-                views,
-                &after.expect("the faults have stopped"),
-            );
+            let after = read_again(engine, view).await;
+            audit::after_final_refund(&mut world.lock(), views, &after);
         }
     }
+}
+
+/// Under a promotion, only a lookup that shows all of it cancelled says what outside refunds were worth.
+async fn read_again(engine: &Engine, view: &PaymentView) -> PaymentView {
+    let (key, deadline) = (id(&view.summary.payment_key), || engine.deadline_in(MINUTE));
+    let read = if view.summary.discount_amount > 0 {
+        sleep(LOOKUP_LAG).await;
+        engine.sync_payment_now(&key, Remark { note: None, author: &author() }, deadline()).await
+    } else {
+        engine.payment(&key, deadline()).await
+    };
+    read.expect("the faults have stopped")
 }
 
 async fn refund(engine: &Engine, world: &SharedWorld, view: &PaymentView, by_amount: Target) {
@@ -114,5 +123,5 @@ async fn let_the_processor_settle(world: &SharedWorld, payment: &str) {
         // It is refused if no cancellation is waiting.
         drop(portone.settle_cancellation(payment, None, Outcome::Succeeded));
     }
-    sleep(MINUTE * 6).await;
+    sleep(LOOKUP_LAG).await;
 }
