@@ -8,6 +8,7 @@ use hanbeon_domain::{
 };
 use jiff::Timestamp;
 use serde::Serialize;
+use serde_json::{Value, json};
 
 /// The most rows that one page can hold.
 pub const MAX_LIMIT: usize = 1_000;
@@ -46,14 +47,26 @@ pub struct Remark {
     pub note: Option<String>,
 }
 
-/// Give exactly one of `payment_item_ids`, `all`, `items` and `amount`.
+/// Give exactly one of `payment_item_ids`, `all`, `items`, `remaining_of` and `amount`.
 #[derive(Clone, Default, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Refund {
     pub payment_item_ids: Option<Vec<PaymentItemId>>,
     pub all: Option<bool>,
     pub items: Option<Vec<CancelledUnits>>,
+    /// What is left of these lines.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub remaining_of: Option<Vec<PaymentItemId>>,
     pub amount: Option<i64>,
+    /// With `amount` only: the line that it comes off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub payment_item_id: Option<PaymentItemId>,
+    /// With `amount` only: who bears it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub merchant_id: Option<String>,
+    /// A new request that would refund another amount is refused.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expected_amount: Option<i64>,
     pub tax_free_amount: Option<i64>,
     /// With `amount` only.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +79,9 @@ pub struct Refund {
     pub idempotency_key: Option<String>,
     pub reason: String,
     pub deduction: Option<Deduction>,
+    /// Who keeps the deduction. It is sent as `deduction.merchantId`.
+    #[serde(skip)]
+    pub deduction_merchant_id: Option<String>,
     pub requester: Option<Requester>,
     pub refund_account: Option<RefundAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -73,6 +89,16 @@ pub struct Refund {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub acknowledge: Vec<String>,
     pub actor: Option<String>,
+}
+
+impl Refund {
+    pub(crate) fn body(&self) -> Value {
+        let mut body = json!(self);
+        if let Some(merchant) = &self.deduction_merchant_id {
+            body["deduction"]["merchantId"] = json!(merchant);
+        }
+        body
+    }
 }
 
 #[derive(Debug, Clone, Copy, Serialize)]
@@ -114,4 +140,45 @@ pub struct Adoption {
     pub cancel_at_period_end: bool,
     pub dry_run: bool,
     pub actor: Option<String>,
+}
+
+/// What a subscription pays for, beyond its plan.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Terms {
+    /// Its seats; one by default.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantity: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coupon_id: Option<String>,
+}
+
+/// Money towards a subscription's next invoices.
+#[derive(Debug, Clone, Serialize)]
+pub struct Credit {
+    #[serde(skip)]
+    pub idempotency_key: String,
+    pub amount: i64,
+    pub description: String,
+    pub actor: Option<String>,
+}
+
+/// A charge beside a subscription's plan.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Extra {
+    #[serde(skip)]
+    pub idempotency_key: String,
+    pub amount: i64,
+    pub tax_free_amount: Option<i64>,
+    pub description: String,
+    pub when: ExtraTiming,
+    pub actor: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum ExtraTiming {
+    Now,
+    NextInvoice,
 }

@@ -3,8 +3,11 @@
 use std::str::FromStr;
 
 use hanbeon_client::TypedAmount;
-use hanbeon_contract::responses::CurrencyTotals;
-use hanbeon_domain::money::{Currency, Money};
+use hanbeon_contract::responses::{Allocation, CurrencyTotals};
+use hanbeon_domain::{
+    ids::MerchantId,
+    money::{Currency, Money},
+};
 
 use crate::{
     exit::{Exit, Result},
@@ -50,6 +53,24 @@ pub fn money(amount: i64, currency: &str) -> String {
 /// In the major unit, as a spreadsheet reads a number: `-12000`, `12.05`.
 pub fn plain(amount: i64, currency: &str) -> String {
     money(amount, currency).replace(|c: char| !matches!(c, '0'..='9' | '-' | '.'), "")
+}
+
+/// The shop's own, which have no currency. `None` for none.
+pub fn points(amount: i64) -> Option<String> {
+    (amount != 0).then(|| money(amount, "KRW").replace(" KRW", ""))
+}
+
+/// As in `books 8,000 KRW, toys 500 KRW`.
+pub fn share_list(allocations: &[Allocation], currency: &str) -> String {
+    let share = |it: &Allocation| format!("{} {}", it.merchant_id, money(it.amount, currency));
+    allocations.iter().map(share).collect::<Vec<_>>().join(", ")
+}
+
+/// `None` where the default merchant bears it all, as in a shop without sellers.
+pub fn shares(allocations: &[Allocation], currency: &str) -> Option<String> {
+    let own = MerchantId::default();
+    let has_sellers = allocations.iter().any(|it| it.merchant_id != own.as_str());
+    has_sellers.then(|| share_list(allocations, currency))
 }
 
 pub fn totals_table(totals: &[CurrencyTotals]) -> Vec<String> {

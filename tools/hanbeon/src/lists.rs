@@ -1,4 +1,4 @@
-//! Payments, failed refunds, subscriptions, incidents and open work.
+//! Payments, failed refunds, subscriptions, incidents, limits and open work.
 
 use std::num::NonZeroUsize;
 
@@ -61,7 +61,7 @@ impl Filter {
 }
 
 impl RowLimit {
-    async fn show<T: Serialize>(
+    pub async fn show<T: Serialize>(
         &self,
         session: &Session,
         order: Order,
@@ -142,12 +142,16 @@ pub async fn subscriptions(
                 it.subscription_id.clone(),
                 name(it.status),
                 it.plan_id.clone(),
+                it.quantity.to_string(),
                 money(it.amount, &it.currency),
                 or_dash(it.current_period_end.map(|end| session.time(end))),
                 it.customer_id.clone(),
             ]
         });
-        table(["SUBSCRIPTION", "STATUS", "PLAN", "PRICE>", "PERIOD ENDS", "CUSTOMER"], rows)
+        table(
+            ["SUBSCRIPTION", "STATUS", "PLAN", "SEATS>", "PRICE>", "PERIOD ENDS", "CUSTOMER"],
+            rows,
+        )
     });
     shown.await
 }
@@ -176,6 +180,20 @@ pub fn incident_lines(session: &Session, it: &IncidentView) -> Vec<String> {
         ("Detail", Some(it.detail.clone())),
         ("Next step", is_open.then(|| it.next_step.clone())),
     ])
+}
+
+pub async fn limits(session: &Session, row_limit: RowLimit) -> Result {
+    let page = async |paging| session.client.limits(paging).await;
+    let shown = row_limit.show(session, Order::Asc, page, |limits| {
+        let rows = limits.iter().map(|it| {
+            let left = it.daily_limit.map(|daily| (daily - it.used).max(0));
+            let [daily, used, left] = [it.daily_limit, Some(it.used), left]
+                .map(|sum| or_dash(amount(sum, Some(&it.currency))));
+            [it.merchant_id.clone(), daily, used, left]
+        });
+        table(["MERCHANT", "DAILY LIMIT>", "USED TODAY>", "LEFT>"], rows)
+    });
+    shown.await
 }
 
 pub async fn work(session: &Session, row_limit: RowLimit) -> Result {

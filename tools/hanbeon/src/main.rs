@@ -2,6 +2,9 @@
 
 mod amounts;
 mod aws;
+mod batch;
+mod billing;
+mod causes;
 mod dates;
 mod doctor;
 mod exit;
@@ -13,6 +16,8 @@ mod probe;
 mod records;
 mod refund;
 mod serve;
+mod sheet;
+mod statement;
 mod table;
 mod target;
 mod terminal;
@@ -90,7 +95,13 @@ enum Operation {
         #[command(flatten)]
         filter: Filter,
     },
-    /// Refund a payment, or a part of it
+    /// List plans
+    Plans(RowLimit),
+    /// List coupons, and how often each has been redeemed
+    Coupons(RowLimit),
+    /// List a subscription's invoices and their lines, newest first
+    Invoices(billing::Invoices),
+    /// Refund a payment or a part of it, or every row of a file
     Refund(Box<refund::Options>),
     /// List the refunds that failed and were not withdrawn, newest first
     Refunds {
@@ -120,14 +131,18 @@ enum Operation {
     Work(RowLimit),
     /// Read PortOne's books now, and advance what is open
     Sync(operate::Sync),
-    /// Show or set a merchant's daily refund limit
+    /// Show, set or remove a merchant's daily refund limit
     Limit(operate::Limit),
+    /// List the limits that are set, with today's use
+    Limits(RowLimit),
     /// Show a day's charges and refunds, and what needs attention
     Report {
         /// In the billing time zone [default: today]
         #[arg(long)]
         date: Option<String>,
     },
+    /// Show a merchant's charges, refunds and tax for a month
+    Statement(statement::Options),
     /// Write a month's charges and refunds as CSV for Excel
     Export(export::Options),
     /// Adopt running subscriptions from a CSV file, without charging
@@ -184,6 +199,9 @@ impl Operation {
             Self::Subscriptions { status, filter } => {
                 lists::subscriptions(session, status, filter).await
             }
+            Self::Plans(row_limit) => billing::plans(session, row_limit).await,
+            Self::Coupons(row_limit) => billing::coupons(session, row_limit).await,
+            Self::Invoices(options) => billing::invoices(session, options).await,
             Self::Refund(options) => refund::run(session, *options).await,
             Self::Refunds { merchant, filter, .. } => {
                 lists::failed_refunds(session, merchant.as_deref(), filter).await
@@ -194,6 +212,8 @@ impl Operation {
             Self::Work(row_limit) => lists::work(session, row_limit).await,
             Self::Sync(options) => operate::sync(session, options).await,
             Self::Limit(options) => operate::limit(session, options).await,
+            Self::Limits(row_limit) => lists::limits(session, row_limit).await,
+            Self::Statement(options) => statement::run(session, options).await,
             Self::Report { date } => operate::report(session, date).await,
             Self::Export(options) => export::run(session, options).await,
             Self::Import(options) => import::run(session, options).await,

@@ -127,6 +127,12 @@ enum LimitAction {
         #[arg(long)]
         note: Option<String>,
     },
+    /// Remove the limit, so that the stack's default applies
+    Remove {
+        /// Why, for the history
+        #[arg(long)]
+        note: Option<String>,
+    },
 }
 
 pub async fn limit(session: &Session, Limit { action, merchant, currency }: Limit) -> Result {
@@ -137,12 +143,17 @@ pub async fn limit(session: &Session, Limit { action, merchant, currency }: Limi
             let amount = amount.in_minor_units(&currency)?;
             session.client.set_limit(&merchant, code, amount, &session.remark(note)).await?
         }
+        Some(LimitAction::Remove { note }) => {
+            session.client.remove_limit(&merchant, code, &session.remark(note)).await?
+        }
     };
     session.output.show(&limit, || {
         let money = |amount| money(amount, &limit.currency);
+        let daily = limit.daily_limit.map_or("none".to_owned(), money);
+        let source = if limit.is_default { ", by the stack's default" } else { "" };
         let head = fields([
             ("Merchant", Some(limit.merchant_id.clone())),
-            ("Daily limit", Some(limit.daily_limit.map_or("none".to_owned(), money))),
+            ("Daily limit", Some(daily + source)),
             ("Used", Some(format!("{} on {}", money(limit.used), limit.date))),
             ("Left", limit.daily_limit.map(|daily| money((daily - limit.used).max(0)))),
         ]);
@@ -162,5 +173,8 @@ pub async fn report(session: &Session, date: Option<String>) -> Result {
         ]);
         [head, section("Movements", totals_table(&report.currencies))].concat()
     });
+    if !report.complete {
+        terminal::note("This day is not reconciled with PortOne to its end yet, and may change.");
+    }
     Ok(Exit::Done)
 }

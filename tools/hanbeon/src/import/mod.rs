@@ -1,35 +1,29 @@
 //! Adopts the subscriptions in a spreadsheet. The API never charges for an import and answers a
 //! repeated one as a replay, so a file can be mended and run again as a whole.
 
-mod cells;
 mod columns;
-mod repeats;
 mod report;
 mod row;
-mod sheet;
 
-use std::{cell::Cell, path::PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
 use encoding_rs::Encoding;
 use futures::{StreamExt, stream};
-use hanbeon_client::Adoption;
 
 use self::{
-    report::{Cause, Outcome, Report, RowReport},
-    row::{Candidate, RowReader},
+    report::{Outcome, Report, RowReport},
+    row::{Candidate, RowReader, subscription_label},
 };
 use crate::{
+    batch::{CONCURRENCY, CircuitBreaker},
+    causes::Cause,
     dates::DateOrder,
-    exit::{Exit, Failure, Result},
+    exit::Result,
+    sheet,
     target::Session,
     terminal,
 };
-
-/// Each row is two or three calls to PortOne, whose rate limit the live shop shares.
-const CONCURRENCY: usize = 8;
-/// After this many rows in a row have found the stack unavailable, the rest are not sent.
-const GIVE_UP_AFTER: usize = 2 * CONCURRENCY;
 
 #[derive(Args)]
 pub struct Options {
@@ -48,19 +42,20 @@ pub struct Options {
 pub async fn run(session: &Session, options: Options) -> Result {
     let Options { file, dry_run, date_order, encoding } = options;
     let sheet = sheet::read(&file, encoding)?;
-    if !sheet.ignored.is_empty() {
-        terminal::note(&format!("Ignoring the columns {}", sheet.ignored.join(", ")));
-    }
     let reader = RowReader::new(session, &sheet, date_order);
     let bar = terminal::progress(if dry_run { "Checking" } else { "Importing" }, sheet.row_count);
-    let failures_in_a_row = &Cell::new(0);
+    let breaker = &CircuitBreaker::default();
     let results = stream::iter(sheet.rows()).map(|row| {
-        let Candidate { line, id, adoption } = reader.read(&row);
+        let (line, id, candidate) = (row.line, subscription_label(&row), reader.read(&row));
         async move {
-            let (outcome, cause) = match adoption {
-                Ok(adoption) => {
-                    adopt(session, &id, &Adoption { dry_run, ..adoption }, failures_in_a_row).await
-                }
+            let adopted = async {
+                let mut candidate = candidate?;
+                candidate.adoption.dry_run = dry_run;
+                breaker.call(adopt(session, &id, &candidate)).await
+            };
+            let (outcome, cause) = match adopted.await {
+                Ok(outcome) => (outcome, None),
+                Err(cause) if cause.is_outage => (Outcome::Unavailable, Some(cause)),
                 Err(cause) => (Outcome::Refused, Some(cause)),
             };
             RowReport { line, subscription_id: id, outcome, cause }
@@ -81,35 +76,11 @@ pub async fn run(session: &Session, options: Options) -> Result {
 async fn adopt(
     session: &Session,
     id: &str,
-    adoption: &Adoption,
-    failures_in_a_row: &Cell<usize>,
-) -> (Outcome, Option<Cause>) {
-    if failures_in_a_row.get() >= GIVE_UP_AFTER {
-        let cause = format!("not sent, since {GIVE_UP_AFTER} rows in a row were unavailable");
-        return (Outcome::Unavailable, Some(Cause::new(&cause)));
-    }
-    let (outcome, cause) = match session.client.import(id, adoption).await.map_err(Failure::from) {
-        Ok(response) if response.pending => (Outcome::Pending, None),
-        Ok(response) if response.replayed => (Outcome::AlreadyImported, None),
-        Ok(_) => (Outcome::Imported, None),
-        Err(failure) if failure.exit == Exit::Unavailable => {
-            (Outcome::Unavailable, Some(cause_of(failure)))
-        }
-        Err(failure) => (Outcome::Refused, Some(cause_of(failure))),
-    };
-    let is_unavailable = outcome == Outcome::Unavailable;
-    failures_in_a_row.set(if is_unavailable { failures_in_a_row.get() + 1 } else { 0 });
-    (outcome, cause)
-}
-
-fn cause_of(failure: Failure) -> Cause {
-    let group = match &failure.problem {
-        // The detail of an invalid request starts with the field at fault.
-        Some(problem) if problem.code == "INVALID_REQUEST" => {
-            format!("{} {}", problem.code, problem.detail.split(':').next().unwrap_or_default())
-        }
-        Some(problem) => problem.code.clone(),
-        None => failure.message.clone(),
-    };
-    Cause { group, message: failure.message }
+    Candidate { adoption, terms }: &Candidate,
+) -> std::result::Result<Outcome, Cause> {
+    Ok(match session.client.import_with_terms(id, adoption, terms).await? {
+        response if response.pending => Outcome::Pending,
+        response if response.replayed => Outcome::AlreadyImported,
+        _ => Outcome::Imported,
+    })
 }

@@ -130,3 +130,35 @@ async fn an_export_with_no_movements_keeps_the_older_file() {
         assert_eq!(dev.json(DONE, "export --month 2025-11").await["rows"], 0);
     }
 }
+
+/// The last refund takes 4,000 from the shop, which had borne it, so that share is negative.
+#[tokio::test]
+async fn the_sellers_statements_and_the_exported_shares_add_up_to_the_daily_report() {
+    let dev = Dev::start().await;
+    for key in ["p1", "p2"] {
+        dev.sell_cart(key).await;
+    }
+    refund(&dev, "p1", "--amount 2000 --item 1 --key a").await;
+    refund(&dev, "p2", "--amount 4000 --key b").await;
+    refund(&dev, "p2", "--all").await;
+    let report = dev.json(DONE, "report").await["currencies"].clone();
+    assert_eq!(report[0]["netAmount"], 28_000);
+    assert_eq!(dev.json(DONE, "export --month 2026-11").await["currencies"], report);
+
+    let file = fs::read_to_string(dev.directory.path().join("hanbeon-2026-11.csv")).unwrap();
+    let rows: Vec<_> = csv::Reader::from_reader(file.as_bytes()).into_records().flatten().collect();
+    for (merchant, net) in [("a", 8_000), ("b", 20_000), ("default", 0)] {
+        let shares = rows.iter().filter(|row| &row[3] == merchant);
+        assert_eq!(shares.map(|row| row[4].parse::<i64>().unwrap()).sum::<i64>(), net);
+        let of_merchant = format!("--merchant {merchant} --month 2026-11");
+        let statement = dev.json(DONE, &format!("statement {of_merchant}")).await;
+        let export = dev.json(DONE, &format!("export {of_merchant} -o one.csv")).await;
+        assert_eq!(statement["currencies"][0]["netAmount"], net);
+        for (field, value) in export["currencies"][0].as_object().unwrap() {
+            assert_eq!(&statement["currencies"][0][field], value, "{field} of {merchant}");
+        }
+    }
+    let shown = dev.run(DONE, "statement --merchant a --month 2026-11").await;
+    shown.says("Net 8,000 KRW Tax-free 0 KRW Supply 7,273 KRW VAT 727 KRW").says("may change");
+    dev.run(USAGE, "statement --merchant A --month 2026-11").await.says("has no movements");
+}

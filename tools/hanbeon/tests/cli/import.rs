@@ -1,6 +1,7 @@
 use std::{collections::BTreeSet, fs};
 
 use futures::{StreamExt, stream};
+use hanbeon_client::Method;
 use serde_json::{Value, json};
 
 use crate::stack::*;
@@ -256,4 +257,31 @@ async fn a_subscriber_who_had_cancelled_is_never_charged() {
     assert_eq!(list(&books["payments"]).len(), 1, "{books}");
     dev.run(DONE, "subscription sub-1003").await.says("RENEWAL PAID");
     dev.run(DONE, "subscription sub-1001").await.says("Status CANCELLED");
+}
+
+#[tokio::test]
+async fn seats_and_a_coupon_price_the_renewal() {
+    let (dev, _) = example().await;
+    dev.call(Method::PUT, "/v1/coupons/half", json!({"percentOff": 50, "periods": 2})).await;
+    let schedule = dev.get("/dev/portone/books").await["schedules"][0]["id"].clone();
+    let header = EXAMPLE.lines().next().unwrap();
+    let file = |titles: &str, [booked, unbooked]: [&str; 2]| {
+        let rows = [row(1001, text(&schedule)), row(1002, "")];
+        format!("{header},{titles}\n{},{booked}\n{},{unbooked}", rows[0], rows[1])
+    };
+    write(&dev, file("quantity,couponId", ["2,", "1.5,"]));
+    let ran = dev.run(REFUSED, "import in.csv").await;
+    ran.says("quantity: \"1.5\" is not a whole number").says("Imported 0 Refused 2");
+    write(&dev, file("quantity,couponId", ["0,", "3,none"]));
+    dev.run(REFUSED, "import in.csv").await.says("quantity").says("COUPON_NOT_VALID");
+    write(&dev, file("quantity,couponId", ["2,half", "3,half"]));
+    dev.run(DONE, "import in.csv").await.says("Imported 2");
+    write(&dev, file("좌석 수,쿠폰 ID", ["2명,half", "3.00,half"]));
+    dev.run(DONE, "import in.csv").await.says("Imported earlier 2");
+
+    let books = dev.get("/dev/portone/books").await;
+    let mut booked: Vec<_> =
+        list(&books["schedules"]).iter().map(|it| it["charge"]["amount"].as_i64()).collect();
+    booked.sort();
+    assert_eq!(booked, [Some(9_900), Some(14_850)]);
 }

@@ -9,5 +9,6 @@ mod import;
 mod operate;
 mod probe;
 mod refund;
+mod refund_file;
 mod stack;
 mod withdraw;

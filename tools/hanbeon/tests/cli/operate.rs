@@ -133,3 +133,22 @@ async fn a_subscription_shows_its_refunds_and_why_it_is_past_due() {
         assert!(page.contains(fact), "{fact}");
     }
 }
+
+#[tokio::test]
+async fn limits_are_listed_and_removed() {
+    let dev = Dev::start().await;
+    dev.sell_cart("p1").await;
+    dev.run(DONE, "limits").await.says("None.");
+    dev.run(DONE, "limit set 50,000 --merchant a").await;
+    dev.run(DONE, "limit set 100 --merchant b").await;
+    dev.run(DONE, "refund p1 --items 1 --reason x --yes").await;
+    dev.run(DONE, "limits")
+        .await
+        .says("a 50,000 KRW 10,000 KRW 40,000 KRW b 100 KRW 0 KRW 100 KRW");
+    dev.run(REFUSED, "refund p1 --items 2 --reason x").await.says("RISK_LIMIT_EXCEEDED");
+    dev.run(DONE, "refunds --failed").await.says("None.");
+    let removed = dev.run(DONE, "limit remove --merchant b --note 해제").await;
+    removed.says("Daily limit none, by the stack's default").says("해제");
+    assert_eq!(list(&dev.json(DONE, "limits").await["items"]).len(), 1);
+    dev.run(DONE, "refund p1 --items 2 --reason x --yes").await;
+}

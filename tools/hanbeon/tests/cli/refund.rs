@@ -27,7 +27,7 @@ async fn nothing_is_sent_without_consent_or_a_key() {
     let dev = Dev::start().await;
     dev.sell("p1").await;
     let asked = dev.run(USAGE, "refund p1 --units rice=2 --key k --deduction 300 --reason x").await;
-    asked.says("Refund 2 of 7 of item rice 쌀 1kg Less 300 KRW").says("add --yes");
+    asked.says("Refund 1,700 KRW Items rice × 2 Kept back 300 KRW").says("add --yes");
     let wrong = [
         ("--amount 100", "--key"),
         ("--units rice=1", "--key"),
@@ -38,6 +38,10 @@ async fn nothing_is_sent_without_consent_or_a_key() {
         ("--items 2 --keep-deductions", "cannot be used with"),
         ("--all --vat 1", "cannot be used with"),
         ("--all --bank SHINHAN", "--holder"),
+        ("--items 2 --merchant m", "cannot be used with"),
+        ("--amount 5 --key k --item 2 --merchant m", "cannot be used with"),
+        ("--all --deduction-merchant m", "--deduction"),
+        ("--all --output out.csv", "cannot be used with"),
         ("", "--all"),
     ];
     for (form, cause) in wrong {
@@ -147,13 +151,36 @@ async fn no_control_character_reaches_the_terminal() {
 }
 
 #[tokio::test]
-async fn the_question_names_no_amount_that_could_differ_from_the_refund() {
+async fn the_question_shows_the_amount_that_is_then_refunded() {
     let dev = Dev::start().await;
     dev.sell("p1").await;
-    dev.portone("webhooks", json!({"drop": true})).await;
-    dev.portone("payments/p1/refund", json!({"amount": 4_000})).await;
-    dev.run(USAGE, "refund p1 --all --reason x").await.says("Refund all that is left Reason x");
-    assert_eq!(dev.json(DONE, "refund p1 --all --reason x --yes").await["amount"], 6_000);
+    dev.run(DONE, "refund p1 --items 2 --reason x --yes").await;
+    let line = "refund p1 --all --deduction 300 --reason x";
+    dev.run(USAGE, line).await.says("Refund 6,700 KRW");
+    assert_eq!(dev.json(DONE, &format!("{line} --dry-run")).await["preview"]["amount"], 6_700);
+    assert_eq!(dev.refunded("p1").await, 3_000);
+    assert_eq!(dev.json(DONE, &format!("{line} --yes")).await["amount"], 6_700);
+    assert_eq!(dev.refunded("p1").await, 9_700);
+}
+
+#[tokio::test]
+async fn each_form_says_which_seller_bears_it() {
+    let dev = Dev::start().await;
+    dev.sell_cart("p1").await;
+    let forms = [
+        ("--amount 2,000 --item 1 --key a", "Amount 2,000 KRW Borne by a 2,000 KRW"),
+        ("--amount 500 --merchant b --key b", "Amount 500 KRW Borne by b 500 KRW"),
+        (
+            "--remaining-of 1,2 --deduction 3,000 --deduction-merchant b",
+            "Points 1,000 Borne by a 8,000 KRW, b 16,500 KRW",
+        ),
+    ];
+    for (form, shown) in forms {
+        dev.run(DONE, &format!("refund p1 {form} --reason x --yes")).await.says(shown);
+    }
+    assert_eq!(dev.refunded("p1").await, 27_000);
+    let shown = dev.run(DONE, "payment p1").await;
+    shown.says("Points spent 1,000").says("a 10,000 KRW 0 KRW b 20,000 KRW 3,000 KRW");
 }
 
 #[tokio::test]
@@ -188,7 +215,7 @@ async fn all_returns_an_earlier_deduction_unless_it_is_kept() {
         dev.run(DONE, &format!("refund {key} --items 2 --deduction 500 --reason x --yes")).await;
     }
     let line = "refund returned --all --reason x";
-    dev.run(USAGE, line).await.says("Earlier deductions go back too");
+    dev.run(USAGE, line).await.says("Earlier deductions 500 KRW go back too");
     dev.run(DONE, &format!("{line} --yes")).await.says("Earlier deductions returned 500 KRW");
     dev.run(DONE, "refund kept --all --keep-deductions --deduction 300 --reason x --yes").await;
     assert_eq!([dev.refunded("returned").await, dev.refunded("kept").await], [10_000, 9_200]);

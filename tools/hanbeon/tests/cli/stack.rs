@@ -138,6 +138,17 @@ impl Dev {
         self.call(Method::PUT, &format!("/v1/payments/{key}"), items).await;
     }
 
+    /// 30,000 won: seller a's item 1 of 10,000 and 1,000 points, and seller b's item 2 of 20,000.
+    pub async fn sell_cart(&self, key: &str) {
+        let items = json!({"items": [
+            {"paymentItemId": 1, "merchantId": "a", "amount": 10_000, "pointAmount": 1_000},
+            {"paymentItemId": 2, "merchantId": "b", "amount": 20_000},
+        ]});
+        self.call(Method::PUT, &format!("/v1/payments/{key}"), items).await;
+        self.portone("payments", json!({"paymentId": key, "amount": 30_000})).await;
+        self.call(Method::POST, &format!("/v1/payments/{key}/sync"), json!({})).await;
+    }
+
     pub async fn add_plan(&self) {
         let plan =
             json!({"name": "Basic", "amount": 9_900, "currency": "KRW", "interval": "MONTH"});

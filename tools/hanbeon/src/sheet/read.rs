@@ -9,8 +9,14 @@ use std::{
 
 use encoding_rs::Encoding;
 
-use super::columns::Column;
-use crate::exit::{Exit, Result};
+use super::{
+    column::SheetColumn,
+    row::{Damage, Row},
+};
+use crate::{
+    exit::{Exit, Result},
+    terminal,
+};
 
 const MAX_MIB: u64 = 32;
 const MAX_ROWS: usize = 200_000;
@@ -23,31 +29,14 @@ const FEWEST_NAMES_IN_HEADER: usize = 3;
 
 /// Holds only the file's text, and parses the rows anew for each pass over them. Parsed rows take
 /// hundreds of times the memory of a file of very short lines.
-pub struct Sheet {
+pub struct Sheet<C> {
     text: String,
     delimiter: u8,
     header: Record,
-    positions: BTreeMap<Column, usize>,
+    positions: BTreeMap<C, usize>,
     pub row_count: usize,
     /// The columns that are not read: their titles, or their numbers if they have none.
     pub ignored: Vec<String>,
-}
-
-pub struct Row {
-    /// Where it begins in the file, from 1.
-    pub line: usize,
-    /// Trimmed, and only those with something in them.
-    pub cells: BTreeMap<Column, String>,
-    pub damage: Option<Damage>,
-}
-
-/// Why a row's cells cannot be trusted to be the ones that were meant.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Damage {
-    /// Its cells may have slid into their neighbours' columns.
-    TooWide,
-    /// A cell has swallowed the rows below it.
-    OpenQuote,
 }
 
 struct Record {
@@ -63,7 +52,7 @@ pub fn encoding(label: &str) -> std::result::Result<&'static Encoding, &'static 
     .ok_or("must be an encoding, such as utf-8, cp949 or utf-16le")
 }
 
-pub fn read(path: &Path, encoding: &'static Encoding) -> Result<Sheet> {
+pub fn read<C: SheetColumn>(path: &Path, encoding: &'static Encoding) -> Result<Sheet<C>> {
     let wrong = |problem: String| Exit::Usage.because(format!("{}: {problem}", path.display()));
     let mut bytes = Vec::new();
     File::open(path)
@@ -79,17 +68,21 @@ pub fn read(path: &Path, encoding: &'static Encoding) -> Result<Sheet> {
             wrong(format!("it is not {} text", encoding.name()))
                 .advise("Save it as \"CSV UTF-8\", or name its encoding, as in --encoding cp949.")
         })?;
-    Sheet::parse(&text).map_err(wrong)
+    let sheet = Sheet::parse(&text).map_err(wrong)?;
+    if !sheet.ignored.is_empty() {
+        terminal::note(&format!("Ignoring the columns {}", sheet.ignored.join(", ")));
+    }
+    Ok(sheet)
 }
 
-impl Sheet {
-    fn parse(text: &str) -> std::result::Result<Self, String> {
+impl<C: SheetColumn> Sheet<C> {
+    pub fn parse(text: &str) -> std::result::Result<Self, String> {
         let text = text.trim_start_matches('\u{FEFF}').replace("\r\n", "\n").replace('\r', "\n");
         if let Some(index) = text.lines().position(|line| line.len() > MAX_LINE_KIB << 10) {
             return Err(format!("line {} is over {MAX_LINE_KIB} KiB", index + 1));
         }
-        let (delimiter, header) = find_header(&text).ok_or_else(|| {
-            let names: Vec<_> = Column::required().map(Column::name).collect();
+        let (delimiter, header) = find_header::<C>(&text).ok_or_else(|| {
+            let names: Vec<_> = C::required().map(C::name).collect();
             format!("it has no header row with the columns {}", names.join(", "))
         })?;
         let positions = positions(&header)?;
@@ -107,7 +100,7 @@ impl Sheet {
             if record.cells.len() > MAX_CELLS_IN_ROW {
                 return Err(format!("line {line} has over {MAX_CELLS_IN_ROW} cells"));
             }
-            if line < header.line && is_like_a_subscription(&record) {
+            if line < header.line && C::is_like_a_row(&self.by_column(&record.cells)) {
                 return Err(format!(
                     "line {line} looks like a row, but is above the header in line {}",
                     header.line
@@ -130,21 +123,26 @@ impl Sheet {
                     .contains(&position)
                     .then(|| format!("number {} (no title)", position + 1));
             }
-            Column::titled(title).is_none().then(|| title.clone())
+            C::titled(title).is_none().then(|| title.clone())
         });
         self.ignored = ignored.collect();
         Ok(())
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = Row> {
+    pub fn rows(&self) -> impl Iterator<Item = Row<C>> {
         let data = records(&self.text, self.delimiter).filter(|record| self.is_data(record));
-        data.map(|Record { line, cells }| {
-            let cell = |(&column, &position): (&Column, &usize)| {
-                Some((column, cells.get(position).filter(|cell| !cell.is_empty())?.clone()))
-            };
-            let damage = self.damage(&cells);
-            Row { line, cells: self.positions.iter().filter_map(cell).collect(), damage }
+        data.map(|Record { line, cells }| Row {
+            line,
+            cells: self.by_column(&cells),
+            damage: self.damage(&cells),
         })
+    }
+
+    fn by_column(&self, cells: &[String]) -> BTreeMap<C, String> {
+        let cell = |(&column, &position): (&C, &usize)| {
+            Some((column, cells.get(position).filter(|cell| !cell.is_empty())?.clone()))
+        };
+        self.positions.iter().filter_map(cell).collect()
     }
 
     fn is_data(&self, record: &Record) -> bool {
@@ -154,33 +152,30 @@ impl Sheet {
             && record.cells.iter().any(|cell| !cell.is_empty())
     }
 
-    fn damage(&self, cells: &[String]) -> Option<Damage> {
+    fn damage(&self, cells: &[String]) -> Option<Damage<C>> {
         if cells.iter().skip(self.header.cells.len()).any(|cell| !cell.is_empty()) {
             return Some(Damage::TooWide);
         }
         let mut read = self.positions.values().filter_map(|&position| cells.get(position));
         // A column that is not read may hold a note of several lines, but not a whole row.
-        let is_row = |line: &str| {
-            line.split(char::from(self.delimiter)).count() >= Column::required().count()
-        };
+        let is_row = |line: &str| line.split(char::from(self.delimiter)).count() >= C::FEWEST_CELLS;
         let is_open = read.any(|cell| cell.contains('\n'))
             || cells.iter().any(|cell| cell.lines().skip(1).any(is_row));
-        is_open.then_some(Damage::OpenQuote)
+        let is_split = |(column, position): &(&C, &usize)| match cells.get(**position..) {
+            Some([cell, next, ..]) => self.delimiter == b',' && column.could_run_on(cell, next),
+            _ => false,
+        };
+        let split = self.positions.iter().find(is_split);
+        is_open.then_some(Damage::OpenQuote).or(split.map(|(it, _)| Damage::SplitAmount(*it)))
     }
 }
 
-fn is_like_a_subscription(record: &Record) -> bool {
-    let filled = record.cells.iter().filter(|cell| !cell.is_empty()).count();
-    filled >= Column::required().count() && record.cells.iter().any(|cell| cell.contains('@'))
-}
-
 /// The delimiter is the one under which a row names the most columns.
-fn find_header(text: &str) -> Option<(u8, Record)> {
+fn find_header<C: SheetColumn>(text: &str) -> Option<(u8, Record)> {
     let declared =
         text.trim_start_matches('"').strip_prefix("sep=").and_then(|it| it.bytes().next());
     let candidates = declared.into_iter().chain(*b",;\t").filter_map(|delimiter| {
-        let names =
-            |record: &Record| record.cells.iter().filter_map(|it| Column::titled(it)).count();
+        let names = |record: &Record| record.cells.iter().filter_map(|it| C::titled(it)).count();
         let mut rows = records(text, delimiter).take(MAX_TITLE_ROWS);
         let header = rows.find(|record| names(record) >= FEWEST_NAMES_IN_HEADER)?;
         Some((names(&header), delimiter, header))
@@ -188,10 +183,10 @@ fn find_header(text: &str) -> Option<(u8, Record)> {
     candidates.max_by_key(|(names, ..)| *names).map(|(_, delimiter, header)| (delimiter, header))
 }
 
-fn positions(header: &Record) -> std::result::Result<BTreeMap<Column, usize>, String> {
+fn positions<C: SheetColumn>(header: &Record) -> std::result::Result<BTreeMap<C, usize>, String> {
     let (mut positions, line) = (BTreeMap::<_, usize>::new(), header.line);
     for (position, title) in header.cells.iter().enumerate() {
-        let Some(column) = Column::titled(title) else { continue };
+        let Some(column) = C::titled(title) else { continue };
         if let Some(earlier) = positions.insert(column, position) {
             let (earlier, name) = (&header.cells[earlier], column.name());
             return Err(format!(
@@ -199,8 +194,8 @@ fn positions(header: &Record) -> std::result::Result<BTreeMap<Column, usize>, St
             ));
         }
     }
-    let missing = Column::required().filter(|column| !positions.contains_key(column));
-    match missing.map(Column::name).collect::<Vec<_>>().join(", ") {
+    let missing = C::required().filter(|column| !positions.contains_key(column));
+    match missing.map(C::name).collect::<Vec<_>>().join(", ") {
         missing if missing.is_empty() => Ok(positions),
         missing => Err(format!("the header in line {line} lacks {missing}")),
     }
@@ -245,32 +240,4 @@ fn tidy(cell: &str) -> String {
     let trimmed = cell.trim_matches(is_blank);
     let quoted = trimmed.strip_prefix('"').and_then(|it| it.strip_suffix('"'));
     quoted.filter(|_| cell.starts_with(' ')).unwrap_or(trimmed).trim_matches(is_blank).to_owned()
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    const HEADER: &str = "id,plan,billing key,customer id,name,email,phone,status,anchor,\
-        period start,period end";
-
-    #[test]
-    fn a_row_knows_its_line_in_the_file() {
-        let text = format!("sep=,\nStatus,Report\n\n{HEADER}\na\n\n,,\n\nb,\"x\ny\"\n{HEADER}\nc");
-        for ending in ["\n", "\r\n", "\r"] {
-            let rows: Vec<_> = Sheet::parse(&text.replace('\n', ending)).unwrap().rows().collect();
-            let lines: Vec<_> =
-                rows.iter().map(|row| (&*row.cells[&Column::Id], row.line)).collect();
-            assert_eq!(lines, [("a", 5), ("b", 9), ("c", 12)]);
-        }
-    }
-
-    #[test]
-    fn a_wrong_header_is_named() {
-        let error = |text: String| Sheet::parse(&text).err().unwrap();
-        assert!(error(HEADER.replace("anchor", "x")).ends_with("line 1 lacks anchor"));
-        assert!(error(format!("{HEADER},E-mail")).contains("both email and E-mail"));
-        assert!(error(HEADER.to_owned()).contains("no rows"));
-        assert!(error(String::new()).contains("no header row"));
-    }
 }

@@ -24,7 +24,7 @@ pub fn text(cell: &str) -> &str {
     formula.or(cell.strip_prefix('\'')).unwrap_or(cell)
 }
 
-/// Refuses what a spreadsheet has rewritten as a number: a guess could bill another customer.
+/// Refuses what a spreadsheet has rewritten as a number: a guess could reach another customer.
 pub fn id(cell: &str) -> Result<String, String> {
     let scientific = cell.split_once("E+").or(cell.split_once("e+"));
     let is_scientific = scientific.is_some_and(|(mantissa, exponent)| {
@@ -45,6 +45,24 @@ pub fn id(cell: &str) -> Result<String, String> {
     } else {
         Ok(text(cell).to_owned())
     }
+}
+
+/// A Mac may save a Korean word as its separate letters.
+pub fn words(cell: &str) -> Result<String, String> {
+    Ok(text(cell).nfc().collect())
+}
+
+/// Of seats, say: `5`, `1,200`, `5.00` or `5명`.
+pub fn count(cell: &str) -> Result<i64, String> {
+    let number = words(cell)?;
+    let number = number.strip_suffix(['명', '개', '석']).unwrap_or(&number).trim_end();
+    // `1.000` is a thousand in much of Europe, so three zeros are not dropped.
+    let number = [".0", ".00"].iter().find_map(|it| number.strip_suffix(it)).unwrap_or(number);
+    let groups: Vec<_> = number.split(',').collect();
+    let is_whole =
+        groups.iter().all(|it| is_digits(it)) && groups[1..].iter().all(|group| group.len() == 3);
+    let count = groups.concat().parse().ok().filter(|_| is_whole);
+    count.ok_or_else(|| format!("{} is not a whole number", quote(cell)))
 }
 
 /// Digits alone, as card processors want them, after a `+` if there was one.
@@ -113,6 +131,16 @@ mod tests {
         assert_eq!(phone_number("+82 10-1234-5678").as_deref(), Ok("+821012345678"));
         for cell in ["1012345678", "821012345678", "8.21012E+11", "없음"] {
             assert!(phone_number(cell).is_err(), "{cell}");
+        }
+    }
+
+    #[test]
+    fn a_count_is_whole_and_has_one_reading() {
+        for (cell, number) in [("5", 5), ("05", 5), ("5.00", 5), ("5 명", 5), ("1,200", 1_200)] {
+            assert_eq!(count(cell), Ok(number));
+        }
+        for cell in ["1.5", "1.000", "1,5", "-1", "1E+3", "five", "99999999999999999999"] {
+            assert!(count(cell).is_err(), "{cell}");
         }
     }
 

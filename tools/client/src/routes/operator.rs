@@ -1,6 +1,8 @@
+//! The operators' API.
+
 use hanbeon_contract::responses::{
-    CancelLimitView, CancelView, DailyReport, Health, IncidentView, Movement, Page, PaymentSummary,
-    PaymentView, PeriodView, PlanView, SubscriptionSummary, SubscriptionView, WorkItem,
+    CancelLimitView, CancelView, DailyReport, DailyTotals, Health, IncidentView, Movement, Page,
+    PaymentSummary, PaymentView, Statement, SubscriptionSummary, SubscriptionView, WorkItem,
 };
 use hanbeon_domain::{
     incident::IncidentStatus,
@@ -10,47 +12,14 @@ use hanbeon_domain::{
 use jiff::civil::Date;
 use reqwest::{Method, RequestBuilder};
 use serde::{Serialize, de::DeserializeOwned};
-use serde_json::{Value, json};
+use serde_json::json;
 
+use super::{Client, WithRemark, payment_request};
 use crate::{
-    endpoint::{Endpoint, encode_segment},
     error::Result,
-    exchange::{ApiResponse, exchange},
-    requests::{Adoption, MAX_LIMIT, Paging, Refund, Remark, TimeRange, Verdict, Withdrawal},
-    signer::Signer,
+    exchange::ApiResponse,
+    requests::{Paging, Remark, TimeRange, Verdict},
 };
-
-/// Its clones share their connections and credentials.
-#[derive(Clone)]
-pub struct Client {
-    shop: Endpoint,
-    operator: Endpoint,
-    signer: Option<Signer>,
-}
-
-/// Follows a list to its end, oldest first.
-pub async fn every_page<T, F>(mut page: impl FnMut(Paging) -> F) -> Result<Vec<T>>
-where
-    F: Future<Output = Result<Page<T>>>,
-{
-    let (mut items, mut cursor) = (Vec::new(), None);
-    loop {
-        let next = page(Paging { limit: Some(MAX_LIMIT), cursor, order: None }).await?;
-        items.extend(next.items);
-        cursor = next.next_cursor;
-        if cursor.is_none() {
-            return Ok(items);
-        }
-    }
-}
-
-#[derive(Serialize)]
-struct WithRemark<'a, T> {
-    #[serde(flatten)]
-    body: T,
-    #[serde(flatten)]
-    remark: &'a Remark,
-}
 
 #[derive(Serialize)]
 struct ByStatus<S> {
@@ -63,91 +32,6 @@ struct ByMerchant<'a> {
     merchant_id: Option<&'a str>,
 }
 
-impl Client {
-    /// The local stack serves both APIs on one port, and checks no signature.
-    pub fn local(url: &str) -> Result<Self> {
-        let endpoint = Endpoint::new(url)?;
-        Ok(Self { shop: endpoint.clone(), operator: endpoint, signer: None })
-    }
-
-    pub fn deployed(shop_url: &str, operator_url: &str, signer: Signer) -> Result<Self> {
-        let (shop, operator) = (Endpoint::new(shop_url)?, Endpoint::new(operator_url)?);
-        Ok(Self { shop, operator, signer: Some(signer) })
-    }
-
-    pub fn is_local(&self) -> bool {
-        self.signer.is_none()
-    }
-
-    /// Any route of the local stack, such as `/dev/clock`. Ids in `path` may not hold a slash.
-    pub async fn call(&self, method: Method, path: &str, body: Option<&Value>) -> Result<Value> {
-        let segments: Vec<_> = path.trim_start_matches('/').split('/').collect();
-        let request = self.shop.request(method, &segments)?;
-        self.record(body.into_iter().fold(request, RequestBuilder::json)).await
-    }
-
-    async fn send<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<ApiResponse<T>> {
-        exchange(request, self.signer.as_ref()).await
-    }
-
-    async fn record<T: DeserializeOwned>(&self, request: RequestBuilder) -> Result<T> {
-        Ok(self.send(request).await?.record)
-    }
-}
-
-/// The shop's API.
-impl Client {
-    pub async fn payment(&self, key: &str) -> Result<PaymentView> {
-        self.record(payment_request(&self.shop, Method::GET, key, &[])?).await
-    }
-
-    /// A refund that FAILED is a [`crate::Problem`] with the record under `cancel`.
-    pub async fn refund(&self, key: &str, refund: &Refund) -> Result<ApiResponse<CancelView>> {
-        let mut request = payment_request(&self.shop, Method::POST, key, &["cancels"])?;
-        if let Some(key) = &refund.idempotency_key {
-            request = request.header("idempotency-key", key);
-        }
-        self.send(request.json(refund)).await
-    }
-
-    /// Gives up a refund that is queued and was never sent, or that has failed.
-    pub async fn withdraw(
-        &self,
-        key: &str,
-        cancel_request: &str,
-        withdrawal: Withdrawal,
-        remark: &Remark,
-    ) -> Result<CancelView> {
-        let rest = ["cancels", cancel_request, "withdraw"];
-        let request = payment_request(&self.shop, Method::POST, key, &rest)?;
-        let body = json!({"settledElsewhere": withdrawal == Withdrawal::SettledElsewhere});
-        self.record(request.json(&WithRemark { body, remark })).await
-    }
-
-    pub async fn plan(&self, id: &str) -> Result<PlanView> {
-        self.record(self.shop.request(Method::GET, &["v1", "plans", id])?).await
-    }
-
-    pub async fn subscription(&self, id: &str) -> Result<SubscriptionView> {
-        self.record(self.shop.request(Method::GET, &["v1", "subscriptions", id])?).await
-    }
-
-    pub async fn periods(&self, id: &str, paging: Paging) -> Result<Page<PeriodView>> {
-        let request = self.shop.request(Method::GET, &["v1", "subscriptions", id, "periods"])?;
-        self.record(request.query(&paging)).await
-    }
-
-    pub async fn import(
-        &self,
-        id: &str,
-        adoption: &Adoption,
-    ) -> Result<ApiResponse<SubscriptionView>> {
-        let request = self.shop.request(Method::POST, &["v1", "subscriptions", id, "import"])?;
-        self.send(request.json(adoption)).await
-    }
-}
-
-/// The operators' API.
 impl Client {
     pub async fn health(&self) -> Result<Health> {
         self.record(self.operator.request(Method::GET, &["v1", "health"])?).await
@@ -212,6 +96,25 @@ impl Client {
         self.record(request.query(&[("date", date)])).await
     }
 
+    /// Of each day from `from` up to, but not including, `until`.
+    pub async fn daily_totals(&self, from: Date, until: Date) -> Result<DailyTotals> {
+        let request = self.operator.request(Method::GET, &["v1", "reports", "days"])?;
+        self.record(request.query(&[("from", from), ("until", until)])).await
+    }
+
+    /// From `from` up to, but not including, `until`.
+    pub async fn statement(&self, merchant: &str, from: Date, until: Date) -> Result<Statement> {
+        let path = ["v1", "merchants", merchant, "statement"];
+        let request = self.operator.request(Method::GET, &path)?;
+        self.record(request.query(&[("from", from), ("until", until)])).await
+    }
+
+    /// Those that are set, by merchant.
+    pub async fn limits(&self, paging: Paging) -> Result<Page<CancelLimitView>> {
+        let request = self.operator.request(Method::GET, &["v1", "cancel-limits"])?;
+        self.record(request.query(&paging)).await
+    }
+
     pub async fn limit(&self, merchant: &str, currency: Option<&str>) -> Result<CancelLimitView> {
         let request = self.limit_request(Method::GET, merchant)?;
         self.record(request.query(&[("currency", currency)])).await
@@ -227,6 +130,17 @@ impl Client {
         let body = json!({"dailyLimit": daily_limit, "currency": currency});
         let request = self.limit_request(Method::PUT, merchant)?;
         self.record(request.json(&WithRemark { body, remark })).await
+    }
+
+    /// Returns the merchant to the stack's default.
+    pub async fn remove_limit(
+        &self,
+        merchant: &str,
+        currency: Option<&str>,
+        remark: &Remark,
+    ) -> Result<CancelLimitView> {
+        let request = self.limit_request(Method::DELETE, merchant)?;
+        self.record(request.query(&[("currency", currency)]).json(remark)).await
     }
 
     pub async fn resolve_incident(&self, id: &str, remark: &Remark) -> Result<IncidentView> {
@@ -280,17 +194,4 @@ impl Client {
     fn limit_request(&self, method: Method, merchant: &str) -> Result<RequestBuilder> {
         self.operator.request(method, &["v1", "merchants", merchant, "cancel-limit"])
     }
-}
-
-/// Names the payment in the query if API Gateway would change its key in a path.
-fn payment_request(
-    api: &Endpoint,
-    method: Method,
-    key: &str,
-    rest: &[&str],
-) -> Result<RequestBuilder> {
-    encode_segment(key)?;
-    let rest = rest.iter().map(|segment| Ok(format!("/{}", encode_segment(segment)?)));
-    let path = hanbeon_contract::paths::payment(key, &rest.collect::<Result<String>>()?);
-    Ok(api.request_encoded(method, &path))
 }
