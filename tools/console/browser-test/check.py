@@ -101,6 +101,36 @@ def lists_filter_and_page(operator: Operator) -> None:
     operator.is_told("was synced")
 
 
+def a_cart_shows_its_shares_and_points(operator: Operator) -> None:
+    operator.search("sample-cart")
+    expect(operator.panel("Merchants").locator("tbody tr")).to_have_count(3)
+    requests = operator.panel("Refund requests")
+    expect(requests).to_contain_text("default 3,000 KRW, partner-studio 28,500 KRW")
+    expect(requests).to_contain_text("1,000 points")
+    expect(requests).to_contain_text("partner-farm 3,000 KRW")
+    assert operator.refunds_at_portone("sample-cart") == [31_500, 3_000]
+
+    operator.search("sample-discounted")
+    expect(operator.page.locator("main")).to_contain_text("a promotion 5,000 KRW")
+    operator.search("sample-settled-elsewhere")
+    expect(operator.page.locator("main")).to_contain_text("128,000 KRW settled elsewhere")
+
+
+def a_subscription_shows_what_its_next_invoice_is_made_of(operator: Operator) -> None:
+    operator.search("sample-sub-9")
+    for fact in ["120,000 KRW for 8 seats", "sample-welcome, for 2 more periods", "10,000 KRW"]:
+        expect(operator.panel("State")).to_contain_text(fact)
+    upcoming = operator.panel("Invoices").get_by_role("listitem").first
+    amounts = ["122,000", "120,000", "\u221224,000", "36,000", "\u221210,000"]
+    expect(upcoming.locator(".money")).to_have_text([f"{amount} KRW" for amount in amounts])
+    booked = [
+        schedule["charge"]["amount"]
+        for schedule in operator.call("/dev/portone/books")["schedules"]
+        if schedule["status"] == "SCHEDULED" and schedule["charge"]["billingKey"] == "sample-card-9"
+    ]
+    assert booked == [122_000]
+
+
 def markup_stays_text(operator: Operator) -> None:
     key, reason = "주문/1?a=<i>#2", '<b>파손</b> & "<img src=x>"'
     operator.call("/dev/portone/payments", {"paymentId": key, "amount": 5_000})
@@ -189,8 +219,8 @@ def a_failed_refund_is_withdrawn(operator: Operator) -> None:
 
 def pages_fit_a_narrow_window(operator: Operator) -> None:
     operator.page.set_viewport_size({"width": 380, "height": 800})
-    pages = ["", "/payments", "/failed-refunds", "/incidents", "/subscriptions/sample-sub-1"]
-    for path in [*pages, f"/payments/{REVIEWED_PAYMENT}"]:
+    pages = ["", "/payments", "/failed-refunds", "/incidents", "/subscriptions/sample-sub-9"]
+    for path in [*pages, "/payments/sample-cart", f"/payments/{REVIEWED_PAYMENT}"]:
         operator.open(path)
         assert operator.page.evaluate("document.documentElement.scrollWidth") <= 380, path
 
@@ -198,6 +228,8 @@ def pages_fit_a_narrow_window(operator: Operator) -> None:
 CHECKS = [
     sample_data_loads_once,
     lists_filter_and_page,
+    a_cart_shows_its_shares_and_points,
+    a_subscription_shows_what_its_next_invoice_is_made_of,
     markup_stays_text,
     an_incident_is_resolved,
     a_limit_is_set,

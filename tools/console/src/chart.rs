@@ -1,7 +1,7 @@
 //! The geometry of the chart: charges above a line and refunds below it, on one scale. Heights
 //! are pixels and widths are percentages, so the chart stretches while its type does not.
 
-use hanbeon_contract::responses::{CurrencyTotals, DailyReport};
+use hanbeon_contract::responses::{CurrencyTotals, DayTotals};
 use hanbeon_domain::money::Currency;
 use jiff::civil::Date;
 
@@ -35,7 +35,7 @@ pub struct Column {
 }
 
 impl Chart {
-    pub fn new(reports: &[DailyReport], currency: &Currency) -> Self {
+    pub fn new(reports: &[DayTotals], currency: &Currency) -> Self {
         let days = reports.iter().map(|it| (it.date, reports::totals(it, currency.as_str())));
         let most_charged = days.clone().map(|(_, day)| day.charge_amount).max().unwrap_or(0);
         let most_refunded = days.clone().map(|(_, day)| day.refund_amount).max().unwrap_or(0);
@@ -105,7 +105,7 @@ mod tests {
         let totals =
             CurrencyTotals { currency, charge_amount, refund_amount, ..Default::default() };
         let (date, currencies) = (jiff::civil::date(2026, 3, 1), vec![totals]);
-        let report = DailyReport { date, critical_incidents: 0, unfinished: 0, currencies };
+        let report = DayTotals { date, currencies };
         Chart::new(&[report], &code.parse().unwrap())
     }
 

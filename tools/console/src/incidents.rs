@@ -5,11 +5,12 @@ use hanbeon_domain::incident::{IncidentKind, IncidentStatus, Severity, SubjectKi
 
 use crate::{form::Submission, label::Label, problem::Result, state::Console};
 
+/// The latest open ones, among which a record's page looks for its own.
 const OPEN_READ: usize = 200;
 
 /// The latest open ones: reviews first, since refunds queue behind them, and warnings last.
-pub async fn open(console: &Console) -> Result<Page<IncidentView>> {
-    let (status, paging) = (Some(IncidentStatus::Open), Paging::newest(OPEN_READ));
+pub async fn open(console: &Console, most: usize) -> Result<Page<IncidentView>> {
+    let (status, paging) = (Some(IncidentStatus::Open), Paging::newest(most));
     let mut page = console.client.incidents(status, TimeRange::default(), paging).await?;
     page.items.sort_by_key(|it| {
         (it.kind != IncidentKind::NeedsReview, it.severity != Severity::Critical)
@@ -22,7 +23,7 @@ pub async fn open_about(
     kind: SubjectKind,
     id: &str,
 ) -> Result<Vec<IncidentView>> {
-    let mut incidents = open(console).await?.items;
+    let mut incidents = open(console, OPEN_READ).await?.items;
     incidents.retain(|incident| incident.subject_kind == kind && incident.subject == id);
     Ok(incidents)
 }

@@ -19,7 +19,7 @@ impl Label {
             "PAID" | "ACTIVE" | "COMPLETED" | "SUCCEEDED" | "RESOLVED" | "ACTIVATED"
             | "RENEWED" | "RECOVERED" | "UPGRADED" | "DISPUTE_RESOLVED" => "good",
             "TRIALING" | "PARTIAL_CANCELLED" | "QUEUED" | "IN_FLIGHT" | "CHARGING" | "BOOKING"
-            | "REVOKING" | "REVIEWED" => "info",
+            | "REVOKING" | "REVIEWED" | "UPCOMING" => "info",
             "WARNING"
             | "OPEN"
             | "PENDING"
@@ -33,7 +33,7 @@ impl Label {
             | "UNDELIVERED"
             | "CANCELLED_EXTERNALLY"
             | "DISPUTED" => "warn",
-            "CRITICAL" | "NEEDS_REVIEW" => "bad",
+            "CRITICAL" | "NEEDS_REVIEW" | "UNPAID" => "bad",
             code if code.ends_with("FAILED") || code.ends_with("REFUSED") => "bad",
             _ => "neutral",
         }
@@ -45,6 +45,7 @@ impl fmt::Display for Label {
         match self.0.as_str() {
             "PORTONE_UNREACHABLE" => formatter.write_str("PortOne unreachable"),
             "PARTIAL_CANCELLED" => formatter.write_str("Partly cancelled"),
+            "SIGN_UP" => formatter.write_str("Sign-up"),
             "CANCEL" => formatter.write_str("Refund"),
             code => formatter.write_str(&capitalised(&code.replace('_', " ").to_lowercase())),
         }

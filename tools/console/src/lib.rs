@@ -16,7 +16,6 @@ mod notice;
 mod overview;
 mod payment;
 mod problem;
-mod report_cache;
 mod reports;
 mod search;
 mod state;

@@ -23,6 +23,8 @@ const ROWS: usize = 6;
 const SWEEP_LATE_AFTER: SignedDuration = SignedDuration::from_mins(5);
 /// The latest of today's movements, in which its merchants are found.
 const MOVEMENTS_READ: usize = 200;
+/// Each costs a read of the table.
+const INCIDENTS_READ: usize = 50;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -51,7 +53,7 @@ pub async fn show(console: State, Query(choice): Query<Choice>, context: PageCon
     let (reports, (movements, limits), incidents, work) = tokio::join!(
         reports::recent(&console, &context.now),
         merchants,
-        incidents::open(&console),
+        incidents::open(&console, INCIDENTS_READ),
         console.client.work(Paging { limit: Some(ROWS), ..Paging::default() }),
     );
     let currencies = reports::currencies(reports.as_deref().unwrap_or_default());

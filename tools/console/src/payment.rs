@@ -36,6 +36,12 @@ impl PaymentPage<'_> {
         item.and_then(|item| item.name.clone()).unwrap_or_else(|| format!("Item {id}"))
     }
 
+    /// A payment that is all its own merchant's needs no word about shares.
+    fn has_sellers(&self) -> bool {
+        let own = &self.payment.summary.merchant_id;
+        self.payment.merchants.iter().any(|it| it.merchant_id != *own)
+    }
+
     fn is_withdrawn(&self, cancel: &CancelView) -> bool {
         cancel.failure.as_ref().is_some_and(|failure| failure.code == FailureCode::Withdrawn)
     }

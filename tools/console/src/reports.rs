@@ -1,36 +1,22 @@
-//! The daily reports of recent days.
+//! The totals of recent days.
 
 use std::collections::BTreeMap;
 
-use futures::{StreamExt, TryStreamExt, stream};
-use hanbeon_contract::responses::{CurrencyTotals, DailyReport};
-use jiff::{ToSpan, Zoned, civil::Date};
+use hanbeon_contract::responses::{CurrencyTotals, DayTotals};
+use jiff::{ToSpan, Zoned};
 
 use crate::{problem::Result, state::Console};
 
-pub const DAYS: usize = 14;
-const CONCURRENCY: usize = 4;
+pub const DAYS: i64 = 14;
 
 /// Oldest first, and ending with today.
-pub async fn recent(console: &Console, now: &Zoned) -> Result<Vec<DailyReport>> {
-    let dates: Vec<_> = now.date().series(-1.day()).take(DAYS).collect();
-    let reports = stream::iter(dates.into_iter().rev()).map(|date| report(console, date, now));
-    reports.buffered(CONCURRENCY).try_collect().await
-}
-
-async fn report(console: &Console, date: Date, now: &Zoned) -> Result<DailyReport> {
-    if let Some(report) = console.report_cache.get(date, now.timestamp()) {
-        return Ok(report);
-    }
-    let report = console.client.daily_report(Some(date)).await?;
-    if date < now.date() {
-        console.report_cache.insert(report.clone(), now.timestamp());
-    }
-    Ok(report)
+pub async fn recent(console: &Console, now: &Zoned) -> Result<Vec<DayTotals>> {
+    let until = now.date() + 1.day();
+    Ok(console.client.daily_totals(until - DAYS.days(), until).await?.days)
 }
 
 /// The busiest first.
-pub fn currencies(reports: &[DailyReport]) -> Vec<String> {
+pub fn currencies(reports: &[DayTotals]) -> Vec<String> {
     let mut counts = BTreeMap::<&str, usize>::new();
     for totals in reports.iter().flat_map(|report| &report.currencies) {
         *counts.entry(&totals.currency).or_default() += totals.charge_count + totals.refund_count;
@@ -40,6 +26,6 @@ pub fn currencies(reports: &[DailyReport]) -> Vec<String> {
     codes
 }
 
-pub fn totals(report: &DailyReport, currency: &str) -> CurrencyTotals {
+pub fn totals(report: &DayTotals, currency: &str) -> CurrencyTotals {
     report.currencies.iter().find(|totals| totals.currency == currency).cloned().unwrap_or_default()
 }

@@ -9,7 +9,6 @@ use tokio::{sync::watch, task::JoinHandle};
 use crate::{
     notice::{Fields, Notice, Notices},
     problem::Result,
-    report_cache::ReportCache,
 };
 
 #[derive(Debug, Clone)]
@@ -24,7 +23,6 @@ pub struct Console {
     pub client: Client,
     pub options: Options,
     pub notices: Notices,
-    pub report_cache: ReportCache,
     pub loading: tokio::sync::Mutex<Option<SampleTask>>,
     limits_set_here: Mutex<Vec<LimitKey>>,
 }
@@ -50,7 +48,6 @@ impl Console {
             client,
             options,
             notices: Notices::default(),
-            report_cache: ReportCache::default(),
             loading: Default::default(),
             limits_set_here: Mutex::default(),
         }
@@ -71,8 +68,6 @@ impl Console {
         outcome: Result<String>,
         fields: Fields,
     ) -> Redirect {
-        // A sync or a settled review can add a refund to an earlier day's report.
-        self.report_cache.clear();
         Redirect::to(&self.notices.keep(Notice { outcome, fields }, page))
     }
 }

@@ -1,7 +1,7 @@
 use askama::Template;
 use axum::{extract::Path, response::Redirect};
-use hanbeon_client::every_page;
-use hanbeon_contract::responses::{IncidentView, PeriodView, SubscriptionSummary};
+use hanbeon_client::{Client, Paging, every_page};
+use hanbeon_contract::responses::{IncidentView, InvoiceView, PeriodView, SubscriptionSummary};
 use hanbeon_domain::{incident::SubjectKind, subscription::SubscriptionStatus};
 use jiff::Timestamp;
 
@@ -14,14 +14,37 @@ use crate::{
     timeline::{self, TimelineEntry},
 };
 
+const INVOICES_SHOWN: usize = 12;
+
 #[derive(Template)]
 #[template(path = "subscription.html")]
 struct SubscriptionPage<'a> {
     context: PageContext,
     subscription: &'a SubscriptionSummary,
     periods: Vec<PeriodView>,
+    invoices: Result<Invoices>,
     incidents: Result<Vec<IncidentView>>,
     timeline: Vec<TimelineEntry<'a>>,
+}
+
+/// The latest ones, newest first.
+struct Invoices {
+    shown: Vec<InvoiceView>,
+    begins_with_upcoming: bool,
+    has_more: bool,
+}
+
+async fn invoices(client: &Client, id: &str) -> Result<Invoices> {
+    let drawn = client.invoices(id, Paging::newest(INVOICES_SHOWN));
+    let (upcoming, drawn) = tokio::try_join!(client.upcoming_invoice(id), drawn)?;
+    // A booked renewal is in both answers.
+    let booked = upcoming.as_ref().and_then(|it| it.invoice_id.clone());
+    let others = drawn.items.into_iter().filter(|it| it.invoice_id != booked);
+    Ok(Invoices {
+        begins_with_upcoming: upcoming.is_some(),
+        shown: upcoming.into_iter().chain(others).collect(),
+        has_more: drawn.next_cursor.is_some(),
+    })
 }
 
 /// The answer to a customer's "what happens next, and when?".
@@ -39,14 +62,22 @@ pub fn next_event(subscription: &SubscriptionSummary) -> Option<(&'static str, T
 }
 
 pub async fn show(console: State, Path(id): Path<String>, context: PageContext) -> Rendered {
-    let (view, periods, incidents) = tokio::join!(
+    let (view, periods, invoices, incidents) = tokio::join!(
         console.client.subscription(&id),
         every_page(|paging| console.client.periods(&id, paging)),
+        invoices(&console.client, &id),
         incidents::open_about(&console, SubjectKind::Subscription, &id),
     );
     let (view, periods) = (view?, periods?);
     let timeline = timeline::merged(&view.history, &[]);
-    render(SubscriptionPage { context, subscription: &view.summary, periods, incidents, timeline })
+    render(SubscriptionPage {
+        context,
+        subscription: &view.summary,
+        periods,
+        invoices,
+        incidents,
+        timeline,
+    })
 }
 
 pub async fn sync(Path(id): Path<String>, form: Submission) -> Redirect {

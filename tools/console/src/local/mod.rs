@@ -3,6 +3,7 @@
 mod clock;
 mod sample;
 mod shop;
+mod subscribers;
 
 use askama::Template;
 use axum::{

@@ -1,6 +1,7 @@
 //! Two weeks of a grocer's trade. The clock only moves forward, so they begin tomorrow.
 
-use hanbeon_client::{Client, Method};
+use hanbeon_client::{Client, Deduction, Method, Refund, Withdrawal};
+use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
 use hanbeon_domain::attempt::RESEND_WINDOW;
 use jiff::ToSpan;
 use serde_json::json;
@@ -8,7 +9,8 @@ use tokio::sync::watch;
 
 use super::{
     clock::{advance, sweep},
-    shop::{Order, Product, Shop},
+    shop::{ACTOR, HOUR, Order, Product, Shop},
+    subscribers,
 };
 use crate::{
     context::billing_time,
@@ -16,13 +18,10 @@ use crate::{
     search::exists,
 };
 
-const HOUR: i64 = 60;
 const ORDERS_BY_DAY: [i64; 14] = [4, 3, 5, 4, 6, 3, 2, 5, 4, 6, 5, 7, 5, 7];
 pub const DAYS: i64 = ORDERS_BY_DAY.len() as i64;
 const LAST_DAY: i64 = DAYS - 1;
 
-const BASIC: &str = "sample-basic";
-const FAMILY: &str = "sample-family";
 const OWN: &str = "default";
 const FARM: &str = "partner-farm";
 const STUDIO: &str = "partner-studio";
@@ -53,7 +52,7 @@ const REASONS: [&str; 4] = ["단순 변심", "배송 중 파손", "다른 상품
 
 pub async fn load(client: &Client, progress: watch::Sender<i64>) -> Result<String> {
     // The plan is made first, so a load that has begun is never played over again.
-    if exists(client.plan(BASIC).await)? {
+    if exists(client.plan(subscribers::BASIC).await)? {
         return Ok("The sample data is loaded already. Nothing was changed.".to_owned());
     }
     let tomorrow = &billing_time(&client.health().await?)? + 1.day();
@@ -71,7 +70,7 @@ async fn play(shop: &Shop<'_>, progress: watch::Sender<i64>) -> Result<()> {
     for (day, count) in (0..).zip(ORDERS_BY_DAY) {
         progress.send_replace(day);
         shop.wait_until(day, 8 * HOUR + 40).await?;
-        play_subscriptions(shop, day).await?;
+        subscribers::play(shop, day).await?;
         let mut today = Vec::new();
         for slot in 0..count {
             shop.wait_until(day, 9 * HOUR + slot * 45 + random.i64(0..40)).await?;
@@ -99,38 +98,6 @@ fn basket(number: u32, random: &mut fastrand::Rng) -> Order {
     Order { key: format!("sample-{number}"), merchant, lines }
 }
 
-async fn play_subscriptions(shop: &Shop<'_>, day: i64) -> Result<()> {
-    let on_day = |day| Some(shop.moment(day, 14 * HOUR));
-    match day {
-        0 => {
-            open(shop).await?;
-            shop.subscribe(1, BASIC, "never", None).await?;
-            shop.subscribe(2, FAMILY, "never", on_day(7)).await
-        }
-        1 => shop.subscribe(3, BASIC, "never", None).await,
-        2 => shop.subscribe(4, FAMILY, "never", None).await,
-        4 => shop.subscribe(5, BASIC, "always", on_day(11)).await,
-        5 => shop.subscribe(6, FAMILY, "never", None).await,
-        6 => shop.change(1, "change-plan", json!({"planId": FAMILY})).await,
-        8 => shop.change(3, "cancel", json!({"when": "NOW"})).await,
-        9 => shop.change(6, "change-plan", json!({"planId": BASIC})).await,
-        10 => shop.change(4, "cancel", json!({"when": "PERIOD_END"})).await,
-        11 => shop.subscribe(7, BASIC, "never", on_day(25)).await,
-        12 => shop.subscribe(8, FAMILY, "always", None).await,
-        _ => Ok(()),
-    }
-}
-
-async fn open(shop: &Shop<'_>) -> Result<()> {
-    for (id, name, amount) in [(BASIC, "제철 꾸러미", 29_000), (FAMILY, "가족 꾸러미", 59_000)]
-    {
-        let plan = json!({"name": name, "amount": amount, "currency": "KRW", "interval": "MONTH"});
-        shop.put(&format!("/v1/plans/{id}"), plan).await?;
-    }
-    shop.set_limit(FARM, 300_000, "입점 계약 한도").await?;
-    shop.set_limit(STUDIO, 120_000, "신규 입점, 첫 달 한도").await
-}
-
 async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
     let order = |name: &str, merchant, lines: &[_]| Order {
         key: format!("sample-{name}"),
@@ -139,11 +106,22 @@ async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
     };
     let gift = [(&PANTRY[2], 2), (&PANTRY[3], 1), (&SHIPPING, 1)];
     match day {
+        0 => {
+            shop.set_limit(FARM, 300_000, "입점 계약 한도").await?;
+            shop.set_limit(STUDIO, 120_000, "신규 입점, 첫 달 한도").await
+        }
         3 => {
             let order = order("underpaid", OWN, &gift);
             underpay(shop, &order).await?;
             shop.refund(&order.key, None, "결제 금액 불일치").await
         }
+        5 => {
+            let order = order("settled-elsewhere", STUDIO, &[(&POTTERY[0], 4)]);
+            shop.sell(&order).await?;
+            shop.refund(&order.key, None, "개업 선물 취소").await?;
+            shop.withdraw_refunds(&order.key, Withdrawal::SettledElsewhere, "계좌이체로 환불").await
+        }
+        6 => sell_at_a_discount(shop, &order("discounted", OWN, &gift)).await,
         8 => {
             let order = order("over-limit", STUDIO, &[(&POTTERY[1], 3)]);
             shop.sell(&order).await?;
@@ -153,7 +131,7 @@ async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
             let order = order("withdrawn", STUDIO, &[(&POTTERY[1], 2)]);
             shop.sell(&order).await?;
             shop.refund(&order.key, None, "색상이 사진과 다름").await?;
-            shop.withdraw_refunds(&order.key, "고객이 교환으로 바꿈").await
+            shop.withdraw_refunds(&order.key, Withdrawal::NotPaid, "고객이 교환으로 바꿈").await
         }
         10 => {
             let order = order("console-refund", OWN, &gift);
@@ -162,6 +140,7 @@ async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
             shop.portone(&format!("payments/{}/refund", order.key), refund).await?;
             shop.sync(&order.key).await
         }
+        11 => play_cart(shop).await,
         12 => {
             let order = order("dispute", FARM, &[(&PRODUCE[0], 2), (&SHIPPING, 1)]);
             shop.sell(&order).await?;
@@ -182,6 +161,42 @@ async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
         }
         _ => Ok(()),
     }
+}
+
+/// A card company's promotion pays a part of it.
+async fn sell_at_a_discount(shop: &Shop<'_>, order: &Order) -> Result<()> {
+    let promotion = json!({"discount": 5_000});
+    let payment = json!({"paymentId": order.key, "amount": order.total(), "promotion": promotion});
+    shop.portone("payments", payment).await?;
+    shop.register(order).await
+}
+
+/// Three merchants in one payment, partly paid in points: a return, and goodwill.
+async fn play_cart(shop: &Shop<'_>) -> Result<()> {
+    let key = "sample-cart";
+    shop.portone("payments", json!({"paymentId": key, "amount": 92_900, "taxFree": 27_900}))
+        .await?;
+    let items = json!([
+        {"paymentItemId": 1, "name": POTTERY[0].name, "merchantId": STUDIO, "quantity": 2,
+         "amount": 62_000, "pointAmount": 2_000},
+        {"paymentItemId": 2, "name": PRODUCE[1].name, "merchantId": FARM,
+         "amount": 27_900, "taxFreeAmount": 27_900},
+        {"paymentItemId": 3, "name": SHIPPING.name, "amount": SHIPPING.price},
+    ]);
+    shop.put(&format!("/v1/payments/{key}"), json!({"items": items, "actor": ACTOR})).await?;
+    let claim = |number: u32, reason: &str| Refund {
+        idempotency_key: Some(format!("{key}-claim-{number}")),
+        reason: reason.to_owned(),
+        ..Refund::default()
+    };
+    let unit = |id| CancelledUnits { payment_item_id: PaymentItemId::Integer(id), quantity: 1 };
+    let (items, deduction) = (Some(vec![unit(1), unit(3)]), Some(Deduction { amount: 2_500 }));
+    let deduction_merchant_id = Some(STUDIO.to_owned());
+    let mug =
+        Refund { items, deduction, deduction_merchant_id, ..claim(1, "머그 한 개 반품") };
+    shop.refund_as(key, mug).await?;
+    let (amount, payment_item_id) = (Some(3_000), Some(PaymentItemId::Integer(2)));
+    shop.refund_as(key, Refund { amount, payment_item_id, ..claim(2, "무른 귤 보상") }).await
 }
 
 async fn underpay(shop: &Shop<'_>, order: &Order) -> Result<()> {

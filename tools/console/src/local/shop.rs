@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use crate::problem::Result;
 
-const ACTOR: &str = "sample shop";
+/// In minutes.
+pub const HOUR: i64 = 60;
+pub const ACTOR: &str = "sample shop";
 
 pub struct Product {
     pub name: &'static str,
@@ -22,6 +24,12 @@ pub struct Order {
     pub key: String,
     pub merchant: &'static str,
     pub lines: Vec<(&'static Product, i64)>,
+}
+
+impl Order {
+    pub fn total(&self) -> i64 {
+        self.lines.iter().map(|(product, quantity)| product.price * quantity).sum()
+    }
 }
 
 pub struct Shop<'a> {
@@ -62,7 +70,7 @@ impl Shop<'_> {
 
     pub async fn pay(&self, order: &Order, short_by: i64) -> Result<()> {
         let amount = |(product, quantity): &(&Product, i64)| product.price * quantity;
-        let total: i64 = order.lines.iter().map(amount).sum();
+        let total = order.total();
         let tax_free: i64 = order.lines.iter().filter(|line| line.0.is_tax_free).map(amount).sum();
         let body = json!({"paymentId": order.key, "amount": total - short_by, "taxFree": tax_free});
         self.portone("payments", body).await
@@ -96,10 +104,21 @@ impl Shop<'_> {
         unless_expected("RISK_LIMIT_EXCEEDED", self.client.refund(key, &refund).await)
     }
 
-    pub async fn withdraw_refunds(&self, key: &str, note: &str) -> Result<()> {
+    /// Any form of refund, under the shop's name.
+    pub async fn refund_as(&self, key: &str, refund: Refund) -> Result<()> {
+        self.client.refund(key, &Refund { actor: Some(ACTOR.to_owned()), ..refund }).await?;
+        Ok(())
+    }
+
+    pub async fn withdraw_refunds(
+        &self,
+        key: &str,
+        withdrawal: Withdrawal,
+        note: &str,
+    ) -> Result<()> {
         for cancel in self.client.payment(key).await?.cancels {
             let id = &cancel.cancel_request_id;
-            self.client.withdraw(key, id, Withdrawal::NotPaid, &remark(Some(note))).await?;
+            self.client.withdraw(key, id, withdrawal, &remark(Some(note))).await?;
         }
         Ok(())
     }
@@ -114,26 +133,23 @@ impl Shop<'_> {
         Ok(())
     }
 
-    /// Gives customer `number` a card that declines `"never"` or `"always"`, and signs them up.
-    pub async fn subscribe(
-        &self,
-        number: usize,
-        plan: &str,
-        declines: &str,
-        trial_ends_at: Option<Timestamp>,
-    ) -> Result<()> {
+    /// Gives customer `number` a card that declines `"never"` or `"always"`, and signs them up on
+    /// `terms`, which are the sign-up's fields about its plan.
+    pub async fn subscribe(&self, number: usize, declines: &str, mut terms: Value) -> Result<()> {
         let card = format!("sample-card-{number}");
         self.portone("billing-keys", json!({"billingKey": card, "declines": declines})).await?;
         let customer = json!({
             "id": format!("member-{number}"), "name": format!("고객 {number}"),
             "email": format!("customer{number}@example.com"), "phoneNumber": "01000000000",
         });
-        let body = json!({
-            "planId": plan, "billingKey": card, "customer": customer,
-            "trialEndsAt": trial_ends_at, "actor": ACTOR,
-        });
+        terms["billingKey"] = card.into();
+        terms["customer"] = customer;
+        terms["actor"] = ACTOR.into();
         let path = format!("/v1/subscriptions/sample-sub-{number}");
-        unless_expected("PAYMENT_DECLINED", self.client.call(Method::PUT, &path, Some(&body)).await)
+        unless_expected(
+            "PAYMENT_DECLINED",
+            self.client.call(Method::PUT, &path, Some(&terms)).await,
+        )
     }
 
     pub async fn change(&self, number: usize, action: &str, mut body: Value) -> Result<()> {

@@ -1,12 +1,14 @@
 //! Runs the real `hanbeon` binary against `hanbeon dev`, and against stand-ins for AWS on loopback.
 
 mod aws;
+mod billing;
 mod deployed;
 mod dev;
 mod doctor;
 mod export;
 mod import;
 mod operate;
+mod overview;
 mod probe;
 mod refund;
 mod refund_file;
