@@ -15,9 +15,12 @@ use crate::{
     table::{self, index::IndexRange},
 };
 
-/// Never a list that lacks a plan which a subscription is on.
+/// Never a list that lacks a plan which a subscription is on. A cursor comes from a first page, which
+/// has seen to that.
 pub(crate) async fn plans(invocation: Invocation<'_>, paging: &Paging) -> Result<Page<PlanView>> {
-    if !subscriptions::plans::list_released(invocation.with_share_of_time(50)).await? {
+    if paging.cursor.is_none()
+        && !subscriptions::plans::list_released(invocation.with_share_of_time(50)).await?
+    {
         return Err(Error::Unavailable(
             "the plans of an earlier release are still being listed".to_owned(),
         ));
