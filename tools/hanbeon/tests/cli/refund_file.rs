@@ -152,6 +152,7 @@ async fn a_file_as_a_spreadsheet_saves_it_reads_as_the_clean_one() {
         EXAMPLE.replace(',', ";").replace("4;500", "₩4,500"),
         EXAMPLE.replace("2 parking", "\"parking, 2\"").replace("\"4,500\"", "4500원"),
         EXAMPLE.replace("yes", "O").replace("parking,", "parking,X"),
+        EXAMPLE.replace("4,500", "4500.00"),
         korean.clone(),
     ];
     for file in saved {

@@ -29,6 +29,8 @@ struct AmountCell {
     column: Column,
     text: String,
     amount: TypedAmount,
+    /// Without the `.0` or `.00` that a number format adds, in a currency without cents too.
+    whole: Option<TypedAmount>,
 }
 
 enum Items {
@@ -160,14 +162,17 @@ impl Request {
 impl AmountCell {
     fn read(column: Column, cell: &str) -> Result<Self, String> {
         let amount = text(cell).parse().map_err(|why| format!("{} {why}", quote(cell)))?;
-        Ok(Self { column, text: quote(cell), amount })
+        // `1.000` is a thousand in much of Europe, so three zeros are not dropped.
+        let whole = [".0", ".00"].iter().find_map(|it| text(cell).strip_suffix(it)?.parse().ok());
+        Ok(Self { column, text: quote(cell), amount, whole })
     }
 
     /// Digits alone are not taken for cents, as they are on the command line: a spreadsheet saves
     /// 12.00 as 12.
     fn in_minor_units(&self, currency: &Currency) -> Result<i64, Cause> {
         let name = self.column.name();
-        (self.amount.in_minor_units(currency))
+        let whole = self.whole.as_ref().filter(|_| currency.decimals() == 0);
+        (whole.unwrap_or(&self.amount).in_minor_units(currency))
             .map_err(|why| Cause::in_group(name, format!("{name}: {} {why}", self.text)))
     }
 }
