@@ -1,6 +1,5 @@
 //! Bad seats, coupons, credits and extras: each names its cause, and changes nothing.
 
-use hanbeon_domain::money::MAX_AMOUNT;
 use portone_sim::Schedule;
 use serde_json::{Value, json};
 
@@ -8,6 +7,8 @@ use crate::{
     shop::{Answer, Shop, with},
     subscriber::Subscriber,
 };
+
+const MAX_AMOUNT: i64 = 999_999_999_999_999;
 
 /// All that a refused request must leave as it was.
 async fn state(customer: &Subscriber<'_>) -> (Value, Vec<Schedule>, usize) {
