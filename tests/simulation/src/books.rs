@@ -8,6 +8,10 @@ pub fn is_subscriber(customer: &Customer, subscriber: usize) -> bool {
     customer.id == Some(subscriber_id(subscriber))
 }
 
+pub fn paid_charges(portone: &PortOne, subscriber: usize) -> impl Iterator<Item = &Payment> {
+    portone.payments().filter(move |it| it.was_paid() && is_subscriber(&it.customer, subscriber))
+}
+
 /// The cancellations that PortOne made, or is still making, for the request with this reason.
 pub fn cancellations_for<'a>(
     portone: &'a PortOne,

@@ -9,7 +9,7 @@ use hanbeon_contract::responses::CancelView;
 use hanbeon_domain::{ids::ItemId, payment::Target, refusal::Doubt};
 use hanbeon_engine::{
     CancelOutcome, SubscriptionOutcome,
-    ports::{Commit, Event, Mail},
+    ports::{Commit, Event, Item, Mail},
 };
 use jiff::Timestamp;
 use portone_sim::Operation;
@@ -25,6 +25,9 @@ pub struct Journal {
     pub cancel_calls: Vec<CancelCall>,
     pub withdrawals: Vec<Withdrawal>,
     pub subscription_calls: Vec<SubscriptionCall>,
+    pub charge_refunds: Vec<ChargeRefund>,
+    /// Only where invoices vary, since they take time to read.
+    pub snapshots: Vec<Snapshot>,
     /// Those that were applied, with who made them.
     pub commits: Vec<(TaskId, Arc<Commit>)>,
     pub sends: Vec<SentRequest>,
@@ -66,9 +69,33 @@ pub struct Withdrawal {
 pub struct SubscriptionCall {
     pub subscriber: usize,
     pub request: SubscriptionRequest,
+    pub task: TaskId,
     pub began_at: Timestamp,
     pub accepted_at: Option<Timestamp>,
     pub outcome: Option<SubscriptionOutcome>,
+}
+
+/// A refund of a subscription's payment that the shop wants.
+#[derive(Clone)]
+pub struct ChargeRefund {
+    pub payment: String,
+    pub amount: i64,
+    pub tax_free: i64,
+    /// Unique to it, as an intent's is.
+    pub reason: String,
+    pub asked_at: Timestamp,
+    /// When Hanbeon first answered that it was pending or done.
+    pub accepted_at: Option<Timestamp>,
+}
+
+/// A subscription's rows, just after a commit to them.
+#[derive(Clone)]
+pub struct Snapshot {
+    pub subscriber: usize,
+    pub task: TaskId,
+    pub at: Timestamp,
+    pub commit: Arc<Commit>,
+    pub rows: Arc<[Item]>,
 }
 
 /// A cancel, charge or booking on its way to PortOne.
@@ -157,6 +184,10 @@ impl Journal {
 
     pub fn intent_of(&self, reason: &str) -> Option<&RefundIntent> {
         self.intents.iter().find(|intent| reason.contains(&intent.reason))
+    }
+
+    pub fn is_charge_refund(&self, reason: &str) -> bool {
+        self.charge_refunds.iter().any(|refund| reason.ends_with(&refund.reason))
     }
 
     pub fn first_send(&self, key: &Option<String>) -> Option<&SentRequest> {

@@ -23,6 +23,7 @@ mod run;
 mod scenario;
 mod stack;
 mod table;
+mod timeline;
 mod views;
 mod world;
 
@@ -31,7 +32,7 @@ pub use deprecated::*;
 pub use faults::{Fault, FaultMix, Outage, Port};
 pub use report::{Report, Tally, Violation};
 pub use scenario::{
-    Action, CardTrouble, Flood, Order, OrderLine, Record, RetryManner, Scenario,
-    SubscriptionRequest,
+    Action, CardTrouble, ChangeForm, ExtraForm, Flood, Order, OrderLine, Record, Refunder,
+    RetryManner, Scenario, SignUpForm, SubscriptionRequest,
 };
 pub use table::MemoryStore;

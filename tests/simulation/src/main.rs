@@ -67,6 +67,10 @@ fn search(seeds: Range<u64>) -> bool {
         }
     }
     println!("{tally}");
+    for (feature, count) in tally.features() {
+        let share = 100.0 * count as f64 / (seeds.end - seeds.start) as f64;
+        println!("{share:>9.2}%  of seeds have {feature}");
+    }
     for (check, caught) in &seeds_by_check {
         let first = &caught[..caught.len().min(SEEDS_SHOWN)];
         println!("VIOLATED {check}: {} seeds, first {first:?}", caught.len());

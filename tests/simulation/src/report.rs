@@ -43,7 +43,20 @@ const CEILINGS: [Ceiling; 3] = [
     Ceiling { part: "charge refunded as not owed", whole: "charge paid", percent: 8 },
 ];
 
+/// Starts the paths that a run counts once at most.
+const FEATURE: &str = "seeds with ";
+
 impl Tally {
+    /// Notes that this run has used a feature, however often.
+    pub fn note_feature(&mut self, name: &str) {
+        self.0.insert(format!("{FEATURE}{name}"), 1);
+    }
+
+    /// Each feature, with the number of runs that used it.
+    pub fn features(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.0.iter().filter_map(|(path, count)| Some((path.strip_prefix(FEATURE)?, *count)))
+    }
+
     pub fn count(&mut self, path: impl Into<String>) {
         *self.0.entry(path.into()).or_default() += 1;
     }

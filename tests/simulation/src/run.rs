@@ -122,7 +122,7 @@ impl Run {
         drop(self.stack.invoke(async move |engine, deadline| {
             engine.start_jobs(deadline).await.expect("no fault has begun");
             if scenario.subscribers > 0 {
-                actors::put_plans(&scenario, engine, deadline).await;
+                actors::put_catalogue(&scenario, engine, deadline).await;
             }
         }));
         self.run_for(SECOND * 10);

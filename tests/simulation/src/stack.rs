@@ -11,7 +11,10 @@ use futures::{
     future::{Either, select},
 };
 use hanbeon_domain::policy::Policy;
-use hanbeon_engine::{Config, Deadline, Engine, Webhook, ports::Ports};
+use hanbeon_engine::{
+    Config, Deadline, Engine, Webhook,
+    ports::{Ports, Store},
+};
 use hanbeon_portone::{
     Client,
     webhook::{Notice, SignatureHeaders, Verifier, event_time},
@@ -51,29 +54,37 @@ pub fn config(policy: Policy) -> Config {
     }
 }
 
+/// An engine with the scenario's settings.
+pub fn engine(network: Arc<Network>, store: Arc<dyn Store>) -> Engine {
+    let (scenario, store_id) = {
+        let world = network.world.lock();
+        (world.scenario.clone(), world.portone.config().store_id.clone())
+    };
+    let config = config(Policy {
+        daily_cancel_limit: scenario.daily_limit,
+        minimum_charge: scenario.minimum_charge(),
+        ..Policy::new(&store_id)
+    });
+    let ports = Ports {
+        gateway: Arc::new(Client::new(Network::clone(&network), &store_id)),
+        store,
+        mailer: network.clone(),
+        clock: network.clone(),
+        entropy: network,
+    };
+    Engine::new(ports, config)
+}
+
 impl Stack {
     pub fn new(world: &SharedWorld) -> Self {
-        let (scenario, account) = {
+        let (skew, account) = {
             let world = world.lock();
-            (world.scenario.clone(), world.portone.config().clone())
+            (world.scenario.fault_mix.skew, world.portone.config().clone())
         };
-        let config = config(Policy {
-            daily_cancel_limit: scenario.daily_limit,
-            minimum_charge: scenario.minimum_charge(),
-            ..Policy::new(&account.store_id)
-        });
         // The first clock is right, the second fast and the third slow.
         let engines: [_; PROCESSES] = [0, 1, -1].map(|sign| {
-            let network =
-                Arc::new(Network { world: world.clone(), skew: scenario.fault_mix.skew * sign });
-            let ports = Ports {
-                gateway: Arc::new(Client::new(Network::clone(&network), &account.store_id)),
-                store: network.clone(),
-                mailer: network.clone(),
-                clock: network.clone(),
-                entropy: network,
-            };
-            Rc::new(Engine::new(ports, config.clone()))
+            let network = Arc::new(Network { world: world.clone(), skew: skew * sign });
+            Rc::new(engine(network.clone(), network))
         });
         let secrets = account.webhook_secrets.iter().map(String::as_str);
         Self {

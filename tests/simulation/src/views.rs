@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use hanbeon_contract::responses::{
-    CancelView, IncidentView, PaymentView, PeriodView, SubscriptionView, WorkItem,
+    CancelView, CouponView, IncidentView, InvoiceView, PaymentView, PeriodView, SubscriptionView,
+    WorkItem,
 };
 use hanbeon_domain::incident::{IncidentKind, IncidentStatus};
 use hanbeon_engine::{Engine, Error, Paging, TimeRange};
@@ -11,6 +12,7 @@ use hanbeon_engine::{Engine, Error, Paging, TimeRange};
 use crate::{
     dice::MINUTE,
     scenario::{id, subscriber_id},
+    timeline::{self, Moment},
     world::SharedWorld,
 };
 
@@ -19,8 +21,18 @@ pub struct Views {
     /// Of each payment in PortOne's books that the engine knows.
     pub payments: BTreeMap<String, PaymentView>,
     pub subscriptions: BTreeMap<usize, (SubscriptionView, Vec<PeriodView>)>,
+    pub invoices: BTreeMap<usize, Invoicing>,
+    /// Those that the scenario names.
+    pub coupons: Vec<CouponView>,
     pub incidents: Vec<IncidentView>,
     pub work: Vec<WorkItem>,
+}
+
+pub struct Invoicing {
+    pub invoices: Vec<InvoiceView>,
+    pub upcoming: Option<InvoiceView>,
+    /// Empty unless the scenario varies invoices.
+    pub timeline: Vec<Moment>,
 }
 
 /// Large enough for any list in a scenario.
@@ -41,6 +53,8 @@ impl Views {
         let mut views = Self {
             payments: BTreeMap::new(),
             subscriptions: BTreeMap::new(),
+            invoices: BTreeMap::new(),
+            coupons: Vec::new(),
             // Before the other lists, which would themselves report a damaged record.
             incidents: engine.incidents(None, TimeRange::default(), &all, deadline).await?.items,
             work: engine.work(&all, deadline).await?.items,
@@ -56,7 +70,17 @@ impl Views {
             if let Some(view) = unless_refused(engine.subscription(&id, deadline).await)? {
                 let periods = engine.periods(&id, &all, deadline).await?.items;
                 views.subscriptions.insert(subscriber, (view, periods));
+                let invoicing = Invoicing {
+                    invoices: engine.invoices(&id, &all, deadline).await?.items,
+                    upcoming: unless_refused(engine.upcoming_invoice(&id, deadline).await)?,
+                    timeline: timeline::read(world, subscriber).await,
+                };
+                views.invoices.insert(subscriber, invoicing);
             }
+        }
+        let coupons = world.lock().scenario.coupons();
+        for coupon in coupons {
+            views.coupons.push(engine.coupon(&id(coupon.id), deadline).await?);
         }
         Ok(views)
     }

@@ -16,7 +16,7 @@ use crate::{
     dice::Dice,
     executor::{self, TaskId},
     faults::{Fault, FaultMix, FaultPoint, Outage, Port},
-    journal::{Journal, RefundIntent},
+    journal::{Journal, RefundIntent, Snapshot},
     report::{Report, Violation},
     scenario::{Record, Scenario, order_id, subscriber_id},
     table::{IndexChange, Indexes, Table},
@@ -170,6 +170,7 @@ impl World {
                 self.trace(|| format!("  {} {} {}", item.key.partition, item.key.sort, item.body));
             }
         }
+        self.take_snapshots(task, &commit);
         self.journal.commits.push((task, commit));
         for change in changes {
             if let Some(id) =
@@ -182,6 +183,23 @@ impl World {
         }
         self.next_due = self.first_due(&["MONEY", "TIMERS", "OUTBOX"], |_| true);
         Ok(())
+    }
+
+    fn take_snapshots(&mut self, task: TaskId, commit: &Arc<Commit>) {
+        for subscriber in (0..self.scenario.subscribers).filter(|_| self.scenario.varies_invoices())
+        {
+            let partition = Record::Subscription(subscriber).partition();
+            if commit.writes.iter().any(|write| write.key().partition == partition) {
+                let (at, rows) = (executor::now(), self.table.partition(&partition).into());
+                self.journal.snapshots.push(Snapshot {
+                    subscriber,
+                    task,
+                    at,
+                    commit: commit.clone(),
+                    rows,
+                });
+            }
+        }
     }
 
     pub fn query(&mut self, query: &IndexQuery) -> Vec<IndexEntry> {

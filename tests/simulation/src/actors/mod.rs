@@ -1,6 +1,8 @@
 //! Who carries out a scenario's steps: the shop, operators, and the people at PortOne's end.
 
 mod accountant;
+mod catalogue;
+mod charge_refunds;
 mod final_refunds;
 mod operator;
 mod outside;
@@ -8,10 +10,10 @@ mod refunds;
 mod subscriptions;
 
 pub use accountant::{read_reports, report_beside_folding};
+pub use catalogue::put_catalogue;
 pub use final_refunds::refund_what_is_left;
 use hanbeon_domain::{history::Author, payment::Settlement};
 use hanbeon_engine::{Error, Result};
-pub use operator::put_plans;
 pub use outside::{issue_cards, settle_later};
 
 use crate::{
@@ -40,6 +42,13 @@ pub async fn perform(stack: Stack, action: Action) {
         Action::Damage { record, damage } => stack.world.lock().damage(record, damage),
         Action::Ask { subscriber, request, retries } => {
             subscriptions::request(&stack, subscriber, request, retries).await;
+        }
+        Action::RefundCharge { subscriber, newer_charges, percent, by } => {
+            let refund =
+                charge_refunds::decide(&mut stack.world.lock(), subscriber, newer_charges, percent);
+            if let Some(refund) = refund {
+                charge_refunds::make(&stack, refund, by).await;
+            }
         }
         Action::SetLimit { merchant, daily } => operator::set_limit(&stack, merchant, daily).await,
         Action::Review => operator::review(&stack).await,

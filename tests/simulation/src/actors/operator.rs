@@ -6,34 +6,19 @@ use hanbeon_contract::responses::{CancelView, WorkKind};
 use hanbeon_domain::{
     history::Remark,
     incident::{IncidentKind, IncidentStatus},
-    money::{Currency, Money},
+    money::Currency,
     payment::{PendingReason, Resolution},
-    subscription::Plan,
 };
 use hanbeon_engine::{Deadline, Engine, Result, TimeRange};
 
 use super::{author, note_answer};
 use crate::{
     books::cancellations_for,
-    scenario::{PLANS, Scenario, id, subscriber_id},
+    scenario::{id, subscriber_id},
     stack::Stack,
     views::one_page,
     world::SharedWorld,
 };
-
-pub async fn put_plans(scenario: &Scenario, engine: &Engine, deadline: Deadline) {
-    for terms in PLANS {
-        let plan = Plan {
-            id: id(terms.id),
-            name: terms.id.to_owned(),
-            price: Money { amount: terms.price, currency: Currency::krw() },
-            tax_free: scenario.tax_free_part(terms.price),
-            interval: terms.interval,
-            interval_count: 1,
-        };
-        engine.put_plan(&plan, deadline).await.expect("no fault has begun");
-    }
-}
 
 pub async fn set_limit(stack: &Stack, merchant: &'static str, daily: i64) {
     let call = stack.invoke(async move |engine, deadline| {

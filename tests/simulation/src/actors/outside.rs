@@ -11,7 +11,8 @@ use crate::{
     dice::{HOUR, MINUTE},
     executor::{self, sleep, spawn},
     scenario::{
-        Action, CARDS, CardTrouble, PLANS, account_number, card_id, order_id, subscriber_id,
+        Action, CARDS, CardTrouble, account_number, card_id, catalogue::PLANS, order_id,
+        subscriber_id,
     },
     world::{SharedWorld, World},
 };

@@ -3,7 +3,7 @@
 use hanbeon_domain::{
     calendar::Period,
     gateway::Customer,
-    subscription::{Command, Import, SignUp, SubscriptionStatus},
+    subscription::{Change, Command, Credit, EntryKey, Extra, Import, SignUp, SubscriptionStatus},
 };
 use hanbeon_engine::{Deadline, Engine, ImportMode, Result, SubscriptionOutcome};
 
@@ -11,7 +11,11 @@ use super::{author, back_off, is_unanswered, note_answer};
 use crate::{
     executor,
     journal::SubscriptionCall,
-    scenario::{PLANS, SubscriptionRequest, card_id, id, subscriber_id},
+    scenario::{
+        SignUpForm, SubscriptionRequest, card_id,
+        catalogue::{COUPONS, PLANS},
+        extra_name, id, subscriber_id,
+    },
     stack::Stack,
     world::SharedWorld,
 };
@@ -26,6 +30,7 @@ pub async fn request(stack: &Stack, subscriber: usize, request: SubscriptionRequ
                 calls.push(SubscriptionCall {
                     subscriber,
                     request,
+                    task: executor::current_task(),
                     began_at,
                     accepted_at: None,
                     outcome: None,
@@ -64,51 +69,87 @@ async fn call_subscription(
     engine: &Engine,
     deadline: Deadline,
 ) -> Result<SubscriptionOutcome> {
+    let Some(form) = request.sign_up() else {
+        let command = command(subscriber, request, engine, deadline).await?;
+        let id = id(subscriber_id(subscriber));
+        return engine.command(&id, &command, None, &author(), deadline).await;
+    };
+    let (sign_up, plan) = (sign_up(subscriber, form), id(PLANS[form.plan].id));
+    let (SubscriptionRequest::Import { start, end }
+    | SubscriptionRequest::ImportCancelled { start, end }) = request
+    else {
+        return engine.sign_up(&sign_up, &plan, deadline).await;
+    };
+    let card = card_id(subscriber, 0);
+    let import = Import {
+        sign_up,
+        status: SubscriptionStatus::Active,
+        anchor: start,
+        cancel_at_period_end: request.is_cancelled_import(),
+        period: Period { start, end },
+        schedule: world.lock().portone.schedules_on(&card).next().map(|it| id(&it.id)),
+    };
+    engine.import_subscription(&import, &plan, ImportMode::Store, deadline).await
+}
+
+fn sign_up(subscriber: usize, form: SignUpForm) -> SignUp {
     let name = subscriber_id(subscriber);
-    let key = |card| id(card_id(subscriber, card));
-    let sign_up = |card, trial_ends_at| SignUp {
+    SignUp {
         id: id(&name),
-        billing_key: Some(key(card)),
+        billing_key: form.card.map(|card| id(card_id(subscriber, card))),
         customer: Customer {
-            id: name.clone(),
             name: "Subscriber".to_owned(),
             email: format!("{name}@example.com"),
             phone_number: "01000000000".to_owned(),
+            id: name,
         },
-        trial_ends_at,
+        trial_ends_at: form.trial_ends_at,
         trial_days: None,
-        quantity: 1,
-        coupon: None,
+        quantity: form.quantity,
+        coupon: form.coupon.map(|coupon| id(COUPONS[coupon].id)),
         author: author(),
-    };
-    let command = match request {
-        SubscriptionRequest::SignUp { plan, card, trial_ends_at } => {
-            return engine
-                .sign_up(&sign_up(card, trial_ends_at), &id(PLANS[plan].id), deadline)
-                .await;
-        }
-        SubscriptionRequest::Import { start, end }
-        | SubscriptionRequest::ImportCancelled { start, end } => {
-            let card = card_id(subscriber, 0);
-            let import = Import {
-                sign_up: sign_up(0, None),
-                status: SubscriptionStatus::Active,
-                anchor: start,
-                cancel_at_period_end: request.is_cancelled_import(),
-                period: Period { start, end },
-                schedule: world.lock().portone.schedules_on(&card).next().map(|it| id(&it.id)),
-            };
-            return engine
-                .import_subscription(&import, &id(PLANS[0].id), ImportMode::Store, deadline)
-                .await;
-        }
-        SubscriptionRequest::ChangePlan(plan) => {
-            Command::ChangePlan(engine.plan_to_subscribe(&id(PLANS[plan].id), deadline).await?)
-        }
+    }
+}
+
+async fn command(
+    subscriber: usize,
+    request: SubscriptionRequest,
+    engine: &Engine,
+    deadline: Deadline,
+) -> Result<Command> {
+    let key = |card| id(card_id(subscriber, card));
+    let plan = async |plan: usize| engine.plan_to_subscribe(&id(PLANS[plan].id), deadline).await;
+    Ok(match request {
+        SubscriptionRequest::ChangePlan(index) => Command::ChangePlan(plan(index).await?),
+        SubscriptionRequest::Change(form) => Command::Change(Change {
+            plan: match form.plan {
+                Some(index) => Some(plan(index).await?),
+                None => None,
+            },
+            quantity: form.quantity,
+            when: form.when,
+            billing_key: form.card.map(key),
+        }),
         SubscriptionRequest::ChangeCard(card) => Command::ChangeCard(key(card)),
+        SubscriptionRequest::SetCoupon(coupon) => {
+            Command::SetCoupon(engine.coupon_to_redeem(&id(COUPONS[coupon].id), deadline).await?)
+        }
+        SubscriptionRequest::RemoveCoupon => Command::RemoveCoupon(None),
+        SubscriptionRequest::Credit(amount) => Command::GrantCredit(Credit {
+            key: EntryKey::new(&format!("credit{amount}")),
+            amount,
+            description: "Goodwill".to_owned(),
+        }),
+        SubscriptionRequest::Extra(form) => Command::AddExtra(Extra {
+            key: EntryKey::new(&extra_name(form)),
+            amount: form.amount,
+            tax_free: form.tax_free,
+            description: extra_name(form),
+            when: form.timing,
+        }),
         SubscriptionRequest::Recover(card) => Command::Recover(card.map(key)),
         SubscriptionRequest::Cancel(when) => Command::Cancel(when),
         SubscriptionRequest::Resume => Command::Resume,
-    };
-    engine.command(&id(&name), &command, None, &author(), deadline).await
+        sign_up => unreachable!("{sign_up:?} is no command"),
+    })
 }

@@ -2,10 +2,13 @@
 
 use hanbeon_domain::payment::FailureCode;
 
+use super::subscriptions;
 use crate::{journal::RefundIntent, views::Views, world::World};
 
 pub fn count(world: &mut World, views: &Views) {
+    let features = subscriptions::features(world, views);
     let tally = &mut world.report.tally;
+    features.into_iter().for_each(|feature| tally.note_feature(feature));
     tally.count(if world.scenario.lands_overdue { "runs with overdue landings" } else { "runs" });
     tally.count(format!("profile {:?}", world.scenario.profile));
     for cancel in views.payments.values().flat_map(|payment| &payment.cancels) {
@@ -43,7 +46,9 @@ pub fn count(world: &mut World, views: &Views) {
     for payment in world.portone.payments() {
         if payment.billing_key.is_some() && payment.was_paid() {
             tally.count("charge paid");
-            payment.refunds().for_each(|_| tally.count("charge refunded as not owed"));
+            let unasked =
+                payment.refunds().filter(|it| !world.journal.is_charge_refund(&it.reason));
+            unasked.for_each(|_| tally.count("charge refunded as not owed"));
         } else if payment.was_paid() {
             tally.count("order paid");
             let counted =

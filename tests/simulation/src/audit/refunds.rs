@@ -14,7 +14,7 @@ use super::{Findings, demand};
 use crate::{
     books::hidden_discount,
     journal::RefundIntent,
-    scenario::{Action, Order, order_id},
+    scenario::{Action, Order, Refunder, order_id},
     views::Views,
     world::World,
 };
@@ -41,7 +41,12 @@ fn check_causes(world: &World, views: &Views, findings: &mut Findings) {
     let scenario = &world.scenario;
 
     let may_be_unclear = !scenario.quirks.reason_echoed
-        || scenario.has_step(|it| matches!(it, Action::RefundOutside { .. }));
+        || scenario.has_step(|it| {
+            matches!(
+                it,
+                Action::RefundOutside { .. } | Action::RefundCharge { by: Refunder::Console, .. }
+            )
+        });
     let is_refusal = |action: &Action| {
         use Action::{RejectAccount, ScriptCancel, SetLimit, SetRefundFunds};
         matches!(
@@ -212,8 +217,14 @@ fn check_counters(world: &World, views: &Views, findings: &mut Findings) {
     let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
     let mut expected = BTreeMap::new();
     let mut checked = BTreeMap::new();
-    for payment in views.payments.values().filter(|it| it.summary.subscription_id.is_none()) {
-        for cancel in payment.cancels.iter().filter(|it| it.status != CancelStatus::Failed) {
+    for payment in views.payments.values() {
+        // What was not owed goes back outside the limit.
+        let is_limited = |it: &&CancelView| {
+            payment.summary.subscription_id.is_none() || world.journal.is_charge_refund(&it.reason)
+        };
+        for cancel in
+            payment.cancels.iter().filter(is_limited).filter(|it| it.status != CancelStatus::Failed)
+        {
             let day = seoul.to_datetime(cancel.accepted_at).date();
             for share in cancel.allocations.iter().filter(|share| share.amount > 0) {
                 // The own merchant's share stays on the counter of whoever that was at the time.

@@ -18,9 +18,9 @@ use crate::{
 };
 
 /// 1 March 2028, at noon in Seoul.
-const START: Timestamp = Timestamp::constant(1_835_492_400, 0);
+pub(super) const START: Timestamp = Timestamp::constant(1_835_492_400, 0);
 /// Enough to outlast any one fault.
-const RETRIES: u32 = 12;
+pub(super) const RETRIES: u32 = 12;
 const ONCE: RetryManner = RetryManner { retries: 0, acknowledges: false, makes_new_keys: false };
 const PERSISTENT: RetryManner = RetryManner { retries: RETRIES, ..ONCE };
 
@@ -43,17 +43,28 @@ pub enum Flow {
     CancelledImport,
     PlanChangeWhilePastDue,
     MisconfiguredRenewal,
+    SignUpWithCoupon,
+    MoreSeats,
+    FewerSeats,
+    IntervalChange,
+    LeavingFreePlan,
+    CreditForWholeRenewal,
+    ExtraNow,
+    RenewalOfManyLines,
+    RefundPastTheCap,
+    CreditWithLateRevoke,
+    SeatsWithLateRevoke,
 }
 
-struct Script {
+pub(super) struct Script {
     /// These set the scene, and no fault meets them.
-    before: Vec<(Timestamp, Action)>,
+    pub before: Vec<(Timestamp, Action)>,
     /// The calls that are broken are those from the first of these until a while after the last.
-    steps: Vec<(Timestamp, Action)>,
+    pub steps: Vec<(Timestamp, Action)>,
 }
 
 impl Flow {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 28] = [
         Self::Cancel,
         Self::Webhook,
         Self::SettlementElsewhere,
@@ -71,6 +82,17 @@ impl Flow {
         Self::CancelledImport,
         Self::PlanChangeWhilePastDue,
         Self::MisconfiguredRenewal,
+        Self::SignUpWithCoupon,
+        Self::MoreSeats,
+        Self::FewerSeats,
+        Self::IntervalChange,
+        Self::LeavingFreePlan,
+        Self::CreditForWholeRenewal,
+        Self::ExtraNow,
+        Self::RenewalOfManyLines,
+        Self::RefundPastTheCap,
+        Self::CreditWithLateRevoke,
+        Self::SeatsWithLateRevoke,
     ];
 
     /// How often the run's tally must show each of these paths.
@@ -90,13 +112,30 @@ impl Flow {
             Self::CancelledImport => ("subscription ended Cancelled", 1..=1, 0),
             Self::Recovery | Self::PlanChangeWhilePastDue => ("period Recovery Paid", 1..=1, 2),
             Self::SubscriptionCancel => ("subscription ended Cancelled", 1..=1, 1),
+            Self::SignUpWithCoupon => ("seeds with a coupon", 1..=1, 1),
+            Self::MoreSeats => ("seeds with a change charged now", 1..=1, 2),
+            Self::FewerSeats => ("seeds with credit for unused time", 1..=1, 1),
+            Self::IntervalChange => ("seeds with a change that starts a period", 1..=1, 2),
+            Self::LeavingFreePlan => ("seeds with a change that starts a period", 1..=1, 1),
+            Self::CreditForWholeRenewal => ("seeds with a renewal that credit covers", 1..=1, 1),
+            Self::ExtraNow => ("seeds with an extra charged now", 1..=1, 2),
+            Self::RenewalOfManyLines => ("seeds with an extra on a renewal", 1..=1, 2),
+            Self::RefundPastTheCap => ("seeds with credit taken back by a refund", 1..=1, 1),
+            Self::CreditWithLateRevoke => {
+                ("seeds with a renewal kept after a late revoke", 1..=1, 2)
+            }
+            Self::SeatsWithLateRevoke => {
+                ("seeds with a renewal refunded after a late revoke", 1..=1, 3)
+            }
         };
         [(path, times), ("charge paid", charges..=charges)]
     }
 
     pub(super) fn scenario(self, call: usize, fault: Option<Fault>) -> Scenario {
-        let Script { mut before, steps } =
-            self.refund_script().unwrap_or_else(|| self.billing_script());
+        let Script { mut before, steps } = self
+            .refund_script()
+            .or_else(|| self.invoice_script())
+            .unwrap_or_else(|| self.billing_script());
         // The hour after a refund to a bank account holds nothing but polls, and many of them.
         let tail = if self == Self::AccountCorrection { MINUTE } else { HOUR };
         let window = steps[0].0..steps[steps.len() - 1].0 + tail;

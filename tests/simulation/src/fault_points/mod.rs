@@ -2,6 +2,7 @@
 //! fault at each of them, so a new step is covered without a new test.
 
 mod flows;
+mod invoice_flows;
 
 pub use flows::Flow;
 use jiff::SignedDuration;

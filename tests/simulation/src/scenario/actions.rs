@@ -1,10 +1,10 @@
 //! The steps that a scenario is made of.
 
-use hanbeon_domain::{payment::Target, subscription::When};
+use hanbeon_domain::payment::Target;
 use jiff::Timestamp;
 use portone_sim::{CancelScript, ChargeScript, Declines, Misconfiguration, Trigger};
 
-use super::{FLOOD_KEY_PREFIX, Record};
+use super::{FLOOD_KEY_PREFIX, Record, SubscriptionRequest};
 use crate::{damage::Damage, faults::Outage};
 
 #[derive(Debug, Clone)]
@@ -59,6 +59,13 @@ pub enum Action {
         subscriber: usize,
         request: SubscriptionRequest,
         retries: u32,
+    },
+    /// Gives back a part of the subscriber's payment that has so many newer ones, or of the first.
+    RefundCharge {
+        subscriber: usize,
+        newer_charges: usize,
+        percent: i64,
+        by: Refunder,
     },
     /// Another server books the renewal that an import adopts.
     BookOutside {
@@ -125,28 +132,11 @@ impl Flood {
     }
 }
 
-/// Plans and cards are named by their index.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum SubscriptionRequest {
-    SignUp {
-        plan: usize,
-        card: usize,
-        trial_ends_at: Option<Timestamp>,
-    },
-    Import {
-        start: Timestamp,
-        end: Timestamp,
-    },
-    /// Of a subscriber who has already cancelled for the period's end.
-    ImportCancelled {
-        start: Timestamp,
-        end: Timestamp,
-    },
-    ChangePlan(usize),
-    ChangeCard(usize),
-    Recover(Option<usize>),
-    Cancel(When),
-    Resume,
+pub enum Refunder {
+    /// Through Hanbeon's API.
+    Shop,
+    Console,
 }
 
 #[derive(Debug, Clone)]
@@ -155,19 +145,4 @@ pub enum CardTrouble {
     Once(ChargeScript),
     /// The processor stops taking the billing key, and PortOne is not told.
     Dies,
-}
-
-impl SubscriptionRequest {
-    pub(crate) fn is_cancelled_import(self) -> bool {
-        matches!(self, Self::ImportCancelled { .. })
-    }
-
-    /// When it asks for the subscription to end, if it does.
-    pub(crate) fn ending(self) -> Option<When> {
-        match self {
-            Self::Cancel(when) => Some(when),
-            Self::ImportCancelled { .. } => Some(When::PeriodEnd),
-            _ => None,
-        }
-    }
 }

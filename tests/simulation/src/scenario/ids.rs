@@ -2,6 +2,8 @@
 
 use std::{fmt::Debug, str::FromStr};
 
+use super::ExtraForm;
+
 /// Starts the idempotency keys of a flood's requests.
 pub const FLOOD_KEY_PREFIX: &str = "flood";
 
@@ -20,6 +22,11 @@ pub fn subscriber_id(subscriber: usize) -> String {
 
 pub fn card_id(subscriber: usize, card: usize) -> String {
     format!("subscriber{subscriber}card{card}")
+}
+
+/// Its idempotency key, and its description.
+pub fn extra_name(extra: ExtraForm) -> String {
+    format!("extra{}", extra.amount)
 }
 
 /// The buyer's bank account, after they have corrected it so many times.

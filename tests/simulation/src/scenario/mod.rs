@@ -1,16 +1,22 @@
 //! What happens to a stack, and when: written out for one case, or drawn from a seed.
 
 mod actions;
+pub mod catalogue;
 mod ids;
+mod invoices;
 mod refund_episodes;
 mod refunds;
+mod requests;
 mod subscriptions;
 
-pub use actions::{Action, CardTrouble, Flood, RetryManner, SubscriptionRequest};
-use hanbeon_domain::calendar::Interval;
-pub use ids::{FLOOD_KEY_PREFIX, Record, account_number, card_id, id, order_id, subscriber_id};
+pub use actions::{Action, CardTrouble, Flood, Refunder, RetryManner};
+use catalogue::{COUPONS, CouponTerms};
+pub use ids::{
+    FLOOD_KEY_PREFIX, Record, account_number, card_id, extra_name, id, order_id, subscriber_id,
+};
 use jiff::{SignedDuration, Timestamp};
 use portone_sim::{Method, Profile, Promotion, Quirks, WebhookFormat};
+pub use requests::{ChangeForm, ExtraForm, SignUpForm, SubscriptionRequest};
 
 use crate::{
     damage::Damage,
@@ -18,18 +24,6 @@ use crate::{
     faults::{FaultMix, FaultPoint, LATEST_LANDING, Outage},
 };
 
-pub struct PlanTerms {
-    pub id: &'static str,
-    pub price: i64,
-    pub interval: Interval,
-}
-
-pub const PLANS: [PlanTerms; 4] = [
-    PlanTerms { id: "basic", price: 9_900, interval: Interval::Month },
-    PlanTerms { id: "pro", price: 19_900, interval: Interval::Month },
-    PlanTerms { id: "max", price: 29_900, interval: Interval::Month },
-    PlanTerms { id: "yearly", price: 99_000, interval: Interval::Year },
-];
 /// How many cards each subscriber has.
 pub const CARDS: usize = 3;
 /// How late a request may land in a run that breaks the assumption of 40 minutes.
@@ -127,6 +121,21 @@ impl Scenario {
 
     pub(crate) fn has_step(&self, is_it: impl Fn(&Action) -> bool) -> bool {
         self.steps.iter().any(|(_, action)| is_it(action))
+    }
+
+    pub(crate) fn has_request(&self, is_it: impl Fn(SubscriptionRequest) -> bool) -> bool {
+        self.has_step(|action| matches!(action, Action::Ask { request, .. } if is_it(*request)))
+    }
+
+    /// Whether any invoice can differ from one plan's price.
+    pub(crate) fn varies_invoices(&self) -> bool {
+        self.has_request(SubscriptionRequest::is_about_invoices)
+    }
+
+    /// Those that its requests name.
+    pub(crate) fn coupons(&self) -> Vec<&'static CouponTerms> {
+        let is_named = |index: &usize| self.has_request(|it| it.coupon() == Some(*index));
+        (0..COUPONS.len()).filter(is_named).map(|index| &COUPONS[index]).collect()
     }
 
     /// Only where there is another record to go on with. It comes late in the scenario, since a

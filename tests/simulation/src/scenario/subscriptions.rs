@@ -4,13 +4,18 @@ use hanbeon_domain::subscription::When;
 use jiff::{Timestamp, ToSpan, tz::TimeZone};
 use portone_sim::{CancelScript, ChargeScript, Declines, Method, Misconfiguration};
 
-use super::{Action, CARDS, CardTrouble, PLANS, Scenario, SubscriptionRequest};
+use super::{
+    Action, CARDS, CardTrouble, Scenario, SubscriptionRequest, catalogue::YEARLY, invoices,
+};
 use crate::dice::{DAY, Dice, HOUR, MINUTE, SECOND};
 
 pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     scenario.subscribers = if dice.percent(10) { 2 } else { 1 };
     scenario.billing_method = dice.pick(&[Method::Card, Method::Card, Method::EasyPay]);
     scenario.tax_free_percent = dice.pick(&[0, 0, 40, 100]);
+    if dice.percent(60) {
+        return invoices::draw(scenario, start, dice);
+    }
     for subscriber in 0..scenario.subscribers {
         let renewals = draw_start(scenario, subscriber, start, dice);
         let renewals = &renewals[..dice.pick(&[1, 1, 1, 2])];
@@ -38,7 +43,7 @@ pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
 }
 
 /// It meets the sign-up, a renewal, the retries after a real decline, or whatever else is going on.
-fn draw_misconfiguration(
+pub fn draw_misconfiguration(
     scenario: &mut Scenario,
     start: Timestamp,
     renewals: &[Timestamp],
@@ -62,7 +67,7 @@ fn draw_misconfiguration(
     scenario.steps.push((from + lasts, Action::Misconfigure(None)));
 }
 
-fn decline_renewal(
+pub fn decline_renewal(
     scenario: &mut Scenario,
     subscriber: usize,
     renewal: Timestamp,
@@ -72,6 +77,11 @@ fn decline_renewal(
     scenario.steps.push((renewal - MINUTE, Action::Trouble { subscriber, card: 0, trouble }));
 }
 
+pub fn months_after(time: Timestamp, months: i64) -> Timestamp {
+    let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
+    (&time.to_zoned(seoul) + months.months()).timestamp()
+}
+
 /// Returns the times of the first two renewals.
 fn draw_start(
     scenario: &mut Scenario,
@@ -79,11 +89,8 @@ fn draw_start(
     start: Timestamp,
     dice: &mut Dice,
 ) -> [Timestamp; 2] {
-    let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
-    let after = |time: Timestamp, months: i64| {
-        (&time.to_zoned(seoul.clone()) + months.months()).timestamp()
-    };
-    let (plan, mut renewals) = (dice.pick(&[0, 0, 1]), [after(start, 1), after(start, 2)]);
+    let (plan, mut renewals) =
+        (dice.pick(&[0, 0, 1]), [months_after(start, 1), months_after(start, 2)]);
     let request = match dice.number(0..=9) {
         0 => {
             let at = renewals[0] + dice.up_to(HOUR * 4) - HOUR * 2;
@@ -95,7 +102,7 @@ fn draw_start(
         }
         1..4 => {
             let end = start + MINUTE * 2 + dice.within(&[MINUTE * 30, HOUR * 3, DAY * 7]);
-            renewals = [end, after(end, 1)];
+            renewals = [end, months_after(end, 1)];
             SubscriptionRequest::SignUp { plan, card: 0, trial_ends_at: Some(end) }
         }
         4 => {
@@ -186,10 +193,10 @@ fn draw_moment(start: Timestamp, renewals: &[Timestamp], dice: &mut Dice) -> Tim
     }
 }
 
-fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
+pub fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
     let card = dice.index(CARDS);
     let request = match dice.number(0..=99) {
-        0..28 => SubscriptionRequest::ChangePlan(dice.index(PLANS.len())),
+        0..28 => SubscriptionRequest::ChangePlan(dice.index(YEARLY + 1)),
         28..40 => SubscriptionRequest::ChangeCard(card),
         40..54 => SubscriptionRequest::Recover(dice.percent(60).then_some(card)),
         54..60 => SubscriptionRequest::Cancel(When::Now),

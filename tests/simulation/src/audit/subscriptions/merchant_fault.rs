@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use hanbeon_contract::responses::InvoiceKind;
 use hanbeon_domain::{incident::IncidentKind, subscription::SubscriptionStatus};
 use portone_sim::{Operation, Payment};
 
@@ -31,8 +32,8 @@ impl Subscriber<'_> {
             waiting.is_none(),
             "{waiting:?}"
         );
-        // A dead billing key is the customer's to replace, and leaves nothing in the books.
-        if self.has_dead_card() {
+        // A dead or missing billing key is the customer's to replace, and leaves nothing in the books.
+        if self.has_dead_card() || self.began_without_card() {
             return;
         }
 
@@ -62,12 +63,18 @@ impl Subscriber<'_> {
         })
     }
 
-    /// Whether the card was declined after the last direct charge was first sent, if there was one.
+    /// Whether the card was declined after the last direct charge for a period was first sent, if there was one.
     fn was_last_charge_declined(&self) -> bool {
         let (journal, id) = (&self.world.journal, &self.summary.subscription_id);
+        let is_extra = |payment: &String| {
+            self.invoices
+                .iter()
+                .any(|it| it.kind == InvoiceKind::Extra && it.payment_id.as_ref() == Some(payment))
+        };
         let last = journal
             .sends
             .iter()
+            .filter(|it| !is_extra(&it.payment))
             .rfind(|it| it.operation == Operation::Charge && it.body.contains(id));
         let sent_at = last.and_then(|last| journal.first_send(&last.key)).map(|first| first.at);
         let payments = self.world.portone.payments();

@@ -1,23 +1,30 @@
 //! I4: what each subscriber paid, against what they got and what they asked for.
 
+mod account;
+mod features;
+mod invoices;
 mod merchant_fault;
 mod plans;
+mod pricing;
 
-use hanbeon_contract::responses::{PeriodKind, PeriodStatus, PeriodView, SubscriptionSummary};
+use hanbeon_contract::responses::{
+    InvoiceKind, InvoiceView, PeriodStatus, PeriodView, SubscriptionSummary,
+};
 use hanbeon_domain::{
-    calendar::Interval,
     incident::{IncidentKind, IncidentStatus},
     subscription::{SubscriptionStatus, When},
 };
-use jiff::{SignedDuration, ToSpan, tz::TimeZone};
+use jiff::SignedDuration;
 use portone_sim::{Payment, Schedule, ScheduleStatus};
+use serde_json::Value;
 
 use super::{Findings, demand};
 use crate::{
-    books::is_subscriber,
+    books::{cancellations_for, is_subscriber, paid_charges},
     executor,
     journal::SubscriptionCall,
-    scenario::{Action, PLANS, PlanTerms, SubscriptionRequest, card_id},
+    scenario::{Action, SubscriptionRequest, card_id},
+    timeline::Moment,
     views::Views,
     world::World,
 };
@@ -31,6 +38,16 @@ struct Subscriber<'a> {
     number: usize,
     summary: &'a SubscriptionSummary,
     periods: &'a [PeriodView],
+    invoices: &'a [InvoiceView],
+    upcoming: Option<&'a InvoiceView>,
+    timeline: &'a [Moment],
+    paid_events: Vec<PaidEvent>,
+}
+
+/// An `invoice.paid` that was delivered.
+struct PaidEvent {
+    id: String,
+    invoice: InvoiceView,
 }
 
 fn waiting_schedules(world: &World, subscriber: usize) -> impl Iterator<Item = &Schedule> {
@@ -38,15 +55,42 @@ fn waiting_schedules(world: &World, subscriber: usize) -> impl Iterator<Item = &
     waiting.filter(move |it| is_subscriber(&it.charge.customer, subscriber))
 }
 
-fn paid_charges(world: &World, subscriber: usize) -> impl Iterator<Item = &Payment> {
-    world
-        .portone
-        .payments()
-        .filter(move |it| it.was_paid() && is_subscriber(&it.customer, subscriber))
+fn paid_events(world: &World, subscription: &str) -> Vec<PaidEvent> {
+    let delivered = world.journal.events.iter().filter(|event| event.detail_type == "invoice.paid");
+    let events = delivered.map(|event| {
+        let mut detail: Value = serde_json::from_str(&event.detail).expect("an event is JSON");
+        PaidEvent {
+            id: detail["eventId"].as_str().expect("an event has an id").to_owned(),
+            invoice: serde_json::from_value(detail["data"].take()).expect("its data is an invoice"),
+        }
+    });
+    let mut events: Vec<_> =
+        events.filter(|it| it.invoice.subscription_id == subscription).collect();
+    events.sort_by(|one, other| one.id.cmp(&other.id));
+    events.dedup_by(|one, other| one.id == other.id);
+    events
 }
 
-fn plan(id: &str) -> &'static PlanTerms {
-    PLANS.iter().find(|plan| plan.id == id).expect("a known plan")
+fn subscribers<'a>(world: &'a World, views: &'a Views) -> Vec<Subscriber<'a>> {
+    let all = views.subscriptions.iter().map(|(&number, (view, periods))| {
+        let invoicing = &views.invoices[&number];
+        Subscriber {
+            world,
+            views,
+            number,
+            summary: &view.summary,
+            periods,
+            invoices: &invoicing.invoices,
+            upcoming: invoicing.upcoming.as_ref(),
+            timeline: &invoicing.timeline,
+            paid_events: paid_events(world, &view.summary.subscription_id),
+        }
+    });
+    all.collect()
+}
+
+pub fn features(world: &World, views: &Views) -> Vec<&'static str> {
+    subscribers(world, views).iter().flat_map(Subscriber::features).collect()
 }
 
 pub fn check_one_schedule(world: &World, findings: &mut Findings) {
@@ -57,30 +101,50 @@ pub fn check_one_schedule(world: &World, findings: &mut Findings) {
 }
 
 pub fn check(world: &World, views: &Views, findings: &mut Findings) {
-    for number in world.sound_subscribers() {
-        let Some((view, periods)) = views.subscriptions.get(&number) else {
-            let is_untouched = paid_charges(world, number).all(|it| it.id.starts_with("old"));
-            demand!(findings, "I5 no charge without a subscription", is_untouched, "{number}");
-            continue;
-        };
-        let subscriber = Subscriber { world, views, number, summary: &view.summary, periods };
+    for number in world.sound_subscribers().filter(|it| !views.subscriptions.contains_key(it)) {
+        let is_untouched = paid_charges(&world.portone, number).all(|it| it.id.starts_with("old"));
+        demand!(findings, "I5 no charge without a subscription", is_untouched, "{number}");
+    }
+    let subscribers = subscribers(world, views);
+    for subscriber in &subscribers {
         subscriber.check_payments(findings);
-        subscriber.check_periods(findings);
+        subscriber.check_invoices(findings);
+        if world.scenario.varies_invoices() {
+            subscriber.check_account(findings);
+        } else {
+            subscriber.check_plans(findings);
+        }
         subscriber.check_cancels(findings);
-        subscriber.check_plan(findings);
-        subscriber.check_tax(findings);
         subscriber.check_blame(findings);
         if !world.scenario.lands_overdue {
             subscriber.check_renewal(findings);
-            subscriber.check_chosen_plans(findings);
             subscriber.check_causes(findings);
         }
+    }
+    if world.damaged.is_none() {
+        account::check_redemptions(&subscribers, views, findings);
     }
 }
 
 impl Subscriber<'_> {
     fn paid(&self) -> impl Iterator<Item = &PeriodView> {
         self.periods.iter().filter(|period| period.status == PeriodStatus::Paid)
+    }
+
+    fn paid_invoices(&self) -> impl Iterator<Item = &InvoiceView> {
+        self.invoices.iter().filter(|invoice| invoices::is_paid(invoice))
+    }
+
+    fn is_kept(&self, payment: &Payment) -> bool {
+        self.paid_invoices().any(|invoice| invoice.payment_id.as_ref() == Some(&payment.id))
+    }
+
+    fn minimum(&self) -> i64 {
+        self.world.scenario.minimum_charge()
+    }
+
+    fn began_without_card(&self) -> bool {
+        self.has_asked(|request| request.sign_up().is_some_and(|form| form.card.is_none()))
     }
 
     fn calls(&self) -> impl Iterator<Item = &SubscriptionCall> {
@@ -100,10 +164,12 @@ impl Subscriber<'_> {
     }
 
     fn check_payments(&self, findings: &mut Findings) {
-        for payment in paid_charges(self.world, self.number) {
+        let (portone, journal) = (&self.world.portone, &self.world.journal);
+        for payment in paid_charges(portone, self.number) {
             let (id, incident) = (&payment.id, |kind| self.views.incident(kind, &payment.id));
-            if self.paid().any(|period| period.payment_id.as_ref() == Some(id)) {
-                demand!(findings, "I4 what was owed is kept", payment.refunded() == 0, "{id}");
+            if self.is_kept(payment) {
+                let is_asked = payment.refunds().all(|it| journal.is_charge_refund(&it.reason));
+                demand!(findings, "I4 what was owed is kept", is_asked, "{id}");
                 continue;
             }
             // Only a processor's error excuses a refund that was not made.
@@ -114,28 +180,14 @@ impl Subscriber<'_> {
             let is_reported = incident(IncidentKind::PaymentNotOwed).is_some();
             demand!(findings, "I4 what bought nothing is reported", is_reported, "{id}");
         }
-    }
-
-    fn check_periods(&self, findings: &mut Findings) {
-        let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
-        let anchor = self.summary.anchor.unwrap_or_default().to_zoned(seoul);
-        let mut paid_until = None;
-        for period in self.paid() {
-            let is_backed = paid_charges(self.world, self.number)
+        for period in self.paid().filter(|period| period.amount > 0) {
+            let is_backed = paid_charges(portone, self.number)
                 .any(|it| Some(&it.id) == period.payment_id.as_ref() && it.total == period.amount);
             demand!(findings, "I7 a paid period has its payment", is_backed, "{period:?}");
-            if period.kind == PeriodKind::Upgrade {
-                continue;
-            }
-            let is_new = paid_until.replace(period.end) <= Some(period.start);
-            demand!(findings, "I4 a period is paid once", is_new, "{period:?}");
-            let PlanTerms { price, interval, .. } = *plan(&period.plan_id);
-            let months = if interval == Interval::Year { 12 } else { 1 };
-            let date = |month: i64| (&anchor + month.months()).timestamp();
-            let is_whole =
-                (0..30).any(|n| date(n) == period.start && date(n + months) == period.end);
-            let is_right = is_whole && period.amount == price;
-            demand!(findings, "I4 a period has its plan's price and dates", is_right, "{period:?}");
+        }
+        for refund in journal.charge_refunds.iter().filter(|_| !self.world.scenario.lands_overdue) {
+            let count = cancellations_for(portone, &refund.payment, &refund.reason).count();
+            demand!(findings, "I1 goodwill goes back once", count <= 1, "{}", refund.reason);
         }
     }
 
@@ -150,9 +202,10 @@ impl Subscriber<'_> {
             {
                 continue;
             }
-            let is_for_later =
-                |it: &&PeriodView| when == When::Now || it.kind != PeriodKind::Upgrade;
-            let kept = self.paid().filter(is_for_later).find(|period| period.at > at);
+            let is_for_later = |it: &&InvoiceView| {
+                when == When::Now || matches!(it.kind, InvoiceKind::SignUp | InvoiceKind::Renewal)
+            };
+            let kept = self.paid_invoices().filter(is_for_later).find(|it| it.paid_at > Some(at));
             let is_ending = !self.is_running()
                 || (when == When::PeriodEnd && self.summary.cancel_at_period_end);
             demand!(
@@ -174,7 +227,19 @@ impl Subscriber<'_> {
             !(self.is_running() && is_overdue),
             "{id}"
         );
-        if !self.is_running() || summary.cancel_at_period_end {
+        let (renews, amount) =
+            (self.is_running() && !summary.cancel_at_period_end, self.upcoming_amount());
+        let shown = self.upcoming.map(|invoice| invoice.amount);
+        let is_shown =
+            shown == renews.then_some(amount) || summary.status == SubscriptionStatus::PastDue;
+        demand!(
+            findings,
+            "I11 the upcoming invoice is the account's",
+            is_shown,
+            "{amount}: {:?}",
+            self.upcoming
+        );
+        if !renews || amount == 0 || !summary.has_billing_key {
             demand!(findings, "I4 no schedule is left behind", live.is_empty(), "{live:?}");
             return;
         }
@@ -188,9 +253,8 @@ impl Subscriber<'_> {
             );
             return;
         };
-        let next_plan = summary.pending_plan_id.as_ref().unwrap_or(&summary.plan_id);
         let offset = summary.current_period_end.map(|end| schedule.time_to_pay.duration_since(end));
-        let is_right = schedule.charge.amount == plan(next_plan).price
+        let is_right = schedule.charge.amount == amount
             && offset.is_some_and(|offset| offset.abs() < RENEWAL_TIME)
             && summary.scheduled_payment_id.as_ref() == Some(&schedule.charge.payment_id)
             && self.may_be_on(&schedule.charge.billing_key);
@@ -199,25 +263,17 @@ impl Subscriber<'_> {
 
     /// Whether a request named this card, and no other card is known to have replaced it.
     fn may_be_on(&self, key: &str) -> bool {
-        let card_of = |call: &SubscriptionCall| match call.request {
-            SubscriptionRequest::SignUp { card, .. }
-            | SubscriptionRequest::ChangeCard(card)
-            | SubscriptionRequest::Recover(Some(card)) => Some(card),
-            SubscriptionRequest::Import { .. } | SubscriptionRequest::ImportCancelled { .. } => {
-                Some(0)
-            }
-            _ => None,
-        };
         let changes =
             self.calls().filter(|call| matches!(call.request, SubscriptionRequest::ChangeCard(_)));
         let last_change =
             changes.filter(|call| call.accepted_at.is_some()).map(|it| it.began_at).max();
         self.calls()
             .filter(|call| call.accepted_at.is_none() || call.accepted_at >= last_change)
-            .any(|call| card_of(call).is_some_and(|card| card_id(self.number, card) == key))
+            .any(|call| call.request.card().is_some_and(|card| card_id(self.number, card) == key))
     }
 
     /// No fault of the network or the table makes a customer fail to pay, or pay for nothing.
+    /// Nor does a credit, an extra or a coupon that came too late for a renewal.
     fn check_causes(&self, findings: &mut Findings) {
         let id = &self.summary.subscription_id;
         let had_trouble = self.has_step(|action| matches!(action, Action::Trouble { .. }));
@@ -225,14 +281,14 @@ impl Subscriber<'_> {
         demand!(
             findings,
             "I6 a good card never fails",
-            had_trouble || failed.is_none(),
+            had_trouble || self.began_without_card() || failed.is_none(),
             "{failed:?}"
         );
         let has_cause = self.has_step(|action| matches!(action, Action::ConsoleRetry { .. }))
             || self.has_asked(|it| {
-                matches!(it, SubscriptionRequest::Cancel(_) | SubscriptionRequest::ChangePlan(_))
+                matches!(it, SubscriptionRequest::Cancel(_)) || it.change().is_some()
             });
-        let is_all_kept = paid_charges(self.world, self.number).count() == self.paid().count();
+        let is_all_kept = paid_charges(&self.world.portone, self.number).all(|it| self.is_kept(it));
         demand!(findings, "I4 nothing is taken without cause", has_cause || is_all_kept, "{id}");
     }
 }

@@ -1,24 +1,47 @@
-//! A subscriber is on the plan that they asked and paid for, and pays its share of tax.
+//! A subscriber is on the plan that they asked and paid for, where every invoice is one plan's price.
 
 use hanbeon_contract::responses::{PeriodKind, PeriodView};
 use hanbeon_domain::subscription::SubscriptionStatus;
-use portone_sim::Profile;
 
-use super::{Subscriber, paid_charges, plan, waiting_schedules};
+use super::{Subscriber, pricing::Terms};
 use crate::{
     audit::{Findings, demand},
     dice::HOUR,
     journal::SubscriptionCall,
-    scenario::{PLANS, SubscriptionRequest},
+    scenario::{
+        SubscriptionRequest,
+        catalogue::{PLANS, PlanTerms},
+    },
 };
 
 impl Subscriber<'_> {
+    pub(super) fn check_plans(&self, findings: &mut Findings) {
+        self.check_periods(findings);
+        self.check_plan(findings);
+        if !self.world.scenario.lands_overdue {
+            self.check_chosen_plans(findings);
+        }
+    }
+
+    fn check_periods(&self, findings: &mut Findings) {
+        let (anchor, mut paid_until) = (self.summary.anchor.unwrap_or_default(), None);
+        for period in self.paid().filter(|period| period.kind != PeriodKind::Upgrade) {
+            let is_new = paid_until.replace(period.end) <= Some(period.start);
+            demand!(findings, "I4 a period is paid once", is_new, "{period:?}");
+            let terms = Terms::new(&period.plan_id, 1);
+            let is_right =
+                terms.spans(anchor, period.start, period.end) && period.amount == terms.price();
+            demand!(findings, "I4 a period has its plan's price and dates", is_right, "{period:?}");
+        }
+    }
+
     /// Each paid upgrade raises the plan, and the present plan is never better than what was paid.
-    pub(super) fn check_plan(&self, findings: &mut Findings) {
+    fn check_plan(&self, findings: &mut Findings) {
         let mut paid: Vec<_> = self.paid().collect();
         paid.sort_by_key(|period| (period.end, period.at));
         for pair in paid.windows(2).filter(|pair| pair[1].kind == PeriodKind::Upgrade) {
-            let rise = plan(&pair[1].plan_id).price - plan(&pair[0].plan_id).price;
+            let rise =
+                PlanTerms::named(&pair[1].plan_id).price - PlanTerms::named(&pair[0].plan_id).price;
             let is_due = pair[0].end != pair[1].end || pair[1].amount <= rise;
             demand!(findings, "I4 an upgrade is paid once", is_due, "{pair:?}");
         }
@@ -43,7 +66,7 @@ impl Subscriber<'_> {
     }
 
     /// A sign-up that succeeds, and a change while past due, are charged at the plan that they name.
-    pub(super) fn check_chosen_plans(&self, findings: &mut Findings) {
+    fn check_chosen_plans(&self, findings: &mut Findings) {
         for call in self.calls() {
             let (Some(outcome), Some(at)) = (&call.outcome, call.accepted_at) else { continue };
             let is_done =
@@ -69,27 +92,6 @@ impl Subscriber<'_> {
         let mut others =
             self.calls().filter(|it| changes_to(it).is_some() && it.request != call.request);
         others.all(|other| other.accepted_at.is_some_and(|at| at < call.began_at))
-    }
-
-    pub(super) fn check_tax(&self, findings: &mut Findings) {
-        let (world, scenario) = (self.world, &self.world.scenario);
-        let paid = paid_charges(world, self.number).map(|it| (&it.id, it.total, it.tax_free));
-        let booked = waiting_schedules(world, self.number)
-            .map(|it| (&it.id, it.charge.amount, it.charge.tax_free));
-        for (id, amount, tax_free) in paid.chain(booked) {
-            // Eximbay takes no tax-free amount.
-            let share = if scenario.profile == Profile::Eximbay {
-                0
-            } else {
-                scenario.tax_free_part(amount)
-            };
-            demand!(
-                findings,
-                "I4 a charge has its tax-free share",
-                tax_free == share,
-                "{id}: {tax_free}"
-            );
-        }
     }
 }
 

@@ -1,0 +1,139 @@
+//! I11 and I12: the auditor keeps a subscriber's account itself, commit by commit, and compares.
+
+mod changes;
+mod coupons;
+mod credit;
+mod extras;
+mod payments;
+
+use std::{collections::BTreeSet, ops::Range};
+
+use hanbeon_contract::responses::{InvoiceView, SubscriptionSummary};
+use hanbeon_domain::subscription::SubscriptionStatus;
+use jiff::Timestamp;
+
+pub use self::coupons::check_redemptions;
+use super::Subscriber;
+use crate::{audit::Findings, journal::SubscriptionCall, timeline::Moment};
+
+struct Account<'a> {
+    subscriber: &'a Subscriber<'a>,
+    /// Oldest first. A trial is none.
+    periods: Vec<PaidPeriod>,
+    /// Credits and extras are known by their amounts.
+    granted: BTreeSet<i64>,
+    recorded_extras: BTreeSet<i64>,
+    waiting_extras: BTreeSet<i64>,
+    /// Those that waited after each moment so far.
+    waiting_extras_at: Vec<BTreeSet<i64>>,
+}
+
+/// One commit.
+struct Step<'a> {
+    index: usize,
+    moment: &'a Moment,
+    /// The same as `after` for the first commit.
+    before: &'a SubscriptionSummary,
+    after: &'a SubscriptionSummary,
+    call: Option<&'a SubscriptionCall>,
+    paid: Vec<&'a InvoiceView>,
+}
+
+#[derive(Debug, Default)]
+struct PaidPeriod {
+    dates: Range<Timestamp>,
+    /// The index of the moment that paid it.
+    since: usize,
+    coupon: Option<String>,
+    /// For the plan, by card or credit.
+    taken: i64,
+    /// As credit for unused time, less what refunds have taken back.
+    given_back: i64,
+    /// Prorations under the minimum that have yet to come off any credit.
+    waived: i64,
+    /// Each payment's id, with what its card paid for the plan.
+    payments: Vec<(String, i64)>,
+}
+
+impl PaidPeriod {
+    /// Cut toward zero.
+    fn share_left(&self, amount: i64, at: Timestamp) -> i64 {
+        let Range { start, end } = self.dates;
+        let length = end.as_second() - start.as_second();
+        amount * (end.as_second() - at.as_second()).clamp(0, length) / length
+    }
+}
+
+impl Subscriber<'_> {
+    pub(super) fn check_account(&self, findings: &mut Findings) {
+        let mut account = Account {
+            subscriber: self,
+            periods: Vec::new(),
+            granted: BTreeSet::new(),
+            recorded_extras: BTreeSet::new(),
+            waiting_extras: BTreeSet::new(),
+            waiting_extras_at: Vec::new(),
+        };
+        let earlier_findings = findings.0.len();
+        for step in self.steps() {
+            account.follow(&step, findings);
+            // Once the two accounts differ, all that follows would differ too.
+            if findings.0.len() > earlier_findings {
+                return;
+            }
+        }
+        account.check_nothing_is_lost(findings);
+        account.check_caps(findings);
+    }
+
+    fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+        self.timeline.iter().enumerate().map(|(index, moment)| {
+            let events = self.paid_events.iter().filter(|event| moment.wrote(&event.id));
+            let mut paid: Vec<_> = events.map(|event| &event.invoice).collect();
+            paid.sort_by_key(|invoice| invoice.period_start);
+            Step {
+                index,
+                moment,
+                before: &self.timeline[index.saturating_sub(1)].summary,
+                after: &moment.summary,
+                call: self.calls().find(|call| call.task == moment.task),
+                paid,
+            }
+        })
+    }
+}
+
+impl Account<'_> {
+    fn follow(&mut self, step: &Step, findings: &mut Findings) {
+        if step.index == 0
+            && step.paid.is_empty()
+            && step.after.status == SubscriptionStatus::Active
+        {
+            self.import(step.after);
+        }
+        self.follow_extras(step, findings);
+        for invoice in &step.paid {
+            self.follow_payment(step, invoice, findings);
+        }
+        self.follow_coupon(step, findings);
+        self.check_pending_change(step, findings);
+        let change = self.follow_unpaid_change(step, findings);
+        self.follow_credit(step, change, findings);
+    }
+
+    fn import(&mut self, summary: &SubscriptionSummary) {
+        let dates = summary.current_period_start.zip(summary.current_period_end);
+        let (start, end) = dates.expect("an active subscription has a period");
+        self.periods.push(PaidPeriod {
+            dates: start..end,
+            taken: summary.amount,
+            ..PaidPeriod::default()
+        });
+    }
+
+    /// The calls that can have led to this step.
+    fn calls_before(&self, step: &Step) -> impl Iterator<Item = &SubscriptionCall> + use<'_> {
+        let at = step.moment.at;
+        self.subscriber.calls().filter(move |call| call.began_at <= at)
+    }
+}

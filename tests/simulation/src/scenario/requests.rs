@@ -1,0 +1,146 @@
+//! What a shop asks about a subscription. Plans, coupons and cards are named by their index.
+
+use hanbeon_domain::subscription::{ExtraTiming, When};
+use jiff::Timestamp;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum SubscriptionRequest {
+    /// For one seat, without a coupon.
+    SignUp {
+        plan: usize,
+        card: usize,
+        trial_ends_at: Option<Timestamp>,
+    },
+    Subscribe(SignUpForm),
+    Import {
+        start: Timestamp,
+        end: Timestamp,
+    },
+    /// Of a subscriber who has already cancelled for the period's end.
+    ImportCancelled {
+        start: Timestamp,
+        end: Timestamp,
+    },
+    ChangePlan(usize),
+    Change(ChangeForm),
+    ChangeCard(usize),
+    SetCoupon(usize),
+    RemoveCoupon,
+    /// A credit's amount is also its key, and so is an extra's.
+    Credit(i64),
+    Extra(ExtraForm),
+    Recover(Option<usize>),
+    Cancel(When),
+    Resume,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct SignUpForm {
+    pub plan: usize,
+    pub quantity: u32,
+    pub coupon: Option<usize>,
+    pub card: Option<usize>,
+    pub trial_ends_at: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub struct ChangeForm {
+    pub plan: Option<usize>,
+    pub quantity: Option<u32>,
+    pub when: Option<When>,
+    pub card: Option<usize>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct ExtraForm {
+    pub amount: i64,
+    pub tax_free: i64,
+    pub timing: ExtraTiming,
+}
+
+impl SignUpForm {
+    /// One seat, on the first card.
+    pub fn new(plan: usize) -> Self {
+        Self { plan, quantity: 1, coupon: None, card: Some(0), trial_ends_at: None }
+    }
+}
+
+impl ChangeForm {
+    pub fn seats_now(quantity: u32) -> Self {
+        Self { quantity: Some(quantity), when: Some(When::Now), ..Self::default() }
+    }
+
+    pub fn plan_now(plan: usize) -> Self {
+        Self { plan: Some(plan), when: Some(When::Now), ..Self::default() }
+    }
+}
+
+impl ExtraForm {
+    pub const fn taxable(amount: i64, timing: ExtraTiming) -> Self {
+        Self { amount, tax_free: 0, timing }
+    }
+}
+
+impl SubscriptionRequest {
+    pub(crate) fn is_cancelled_import(self) -> bool {
+        matches!(self, Self::ImportCancelled { .. })
+    }
+
+    /// When it asks for the subscription to end, if it does.
+    pub(crate) fn ending(self) -> Option<When> {
+        match self {
+            Self::Cancel(when) => Some(when),
+            Self::ImportCancelled { .. } => Some(When::PeriodEnd),
+            _ => None,
+        }
+    }
+
+    /// Whether it can make an invoice differ from one plan's price.
+    pub(crate) fn is_about_invoices(self) -> bool {
+        use SubscriptionRequest::{Change, Credit, Extra, RemoveCoupon, SetCoupon, Subscribe};
+        matches!(
+            self,
+            Subscribe(_) | Change(_) | SetCoupon(_) | RemoveCoupon | Credit(_) | Extra(_)
+        )
+    }
+
+    pub(crate) fn sign_up(self) -> Option<SignUpForm> {
+        match self {
+            Self::SignUp { plan, card, trial_ends_at } => {
+                Some(SignUpForm { card: Some(card), trial_ends_at, ..SignUpForm::new(plan) })
+            }
+            Self::Subscribe(form) => Some(form),
+            Self::Import { .. } | Self::ImportCancelled { .. } => Some(SignUpForm::new(0)),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn change(self) -> Option<ChangeForm> {
+        match self {
+            Self::ChangePlan(plan) => {
+                Some(ChangeForm { plan: Some(plan), ..ChangeForm::default() })
+            }
+            Self::Change(form) => Some(form),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn extra(self) -> Option<ExtraForm> {
+        if let Self::Extra(form) = self { Some(form) } else { None }
+    }
+
+    pub(crate) fn coupon(self) -> Option<usize> {
+        match self {
+            Self::SetCoupon(coupon) => Some(coupon),
+            _ => self.sign_up()?.coupon,
+        }
+    }
+
+    pub(crate) fn card(self) -> Option<usize> {
+        match self {
+            Self::ChangeCard(card) => Some(card),
+            Self::Recover(card) | Self::Change(ChangeForm { card, .. }) => card,
+            _ => self.sign_up()?.card,
+        }
+    }
+}
