@@ -36,6 +36,12 @@ Parameters:
     Default: ""
     AllowedPattern: '(https?://[^\s#]+)?'
     ConstraintDescription: must be an http or https URL, or empty
+  EventWebhookUrl:
+    Type: String
+    Description: Where every event is also posted, signed with the secret's eventWebhookSecrets; empty for EventBridge alone
+    Default: ""
+    AllowedPattern: '(https://[A-Za-z0-9.-]+(:[0-9]{1,5})?(/[A-Za-z0-9._~%!$&*+,;=:@/?-]*)?)?'
+    ConstraintDescription: must be an https URL in ASCII, or empty
   AlertFrom:
     Type: String
     Description: The sender of all mail, verified in SES in this region
@@ -173,6 +179,7 @@ Rules:
 
 Conditions:
   HasAlarmEmail: !Not [!Equals [!Ref AlarmEmail, ""]]
+  HasEventWebhook: !Not [!Equals [!Ref EventWebhookUrl, ""]]
   CapsWebhook: !Not [!Equals [!Ref WebhookConcurrency, ""]]
   AdoptsTable: !Not [!Equals [!Ref ExistingTableName, ""]]
   InMaintenance: !Not [!Equals [!Ref Maintenance, NONE]]
@@ -564,6 +571,9 @@ Resources:
       Role: !GetAtt AdminRole.Arn
       LoggingConfig: {LogGroup: !Ref AdminLogs}
       ReservedConcurrentExecutions: !If [IsStopped, 0, !Ref AWS::NoValue]
+      Environment:
+        Variables:
+          EVENT_WEBHOOK_URL: !Ref EventWebhookUrl
       Events:
         Health:
           Type: HttpApi
@@ -592,6 +602,9 @@ Resources:
         ResolveIncident:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: POST, Path: "/v1/incidents/{id}/resolve"}
+        RedeliverEvents:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: POST, Path: "/v1/events/redeliver"}
         ListWork:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/work"}
@@ -794,6 +807,7 @@ Resources:
       Environment:
         Variables:
           EVENT_BUS_NAME: !Ref EventBus
+          EVENT_WEBHOOK_URL: !Ref EventWebhookUrl
           SWEEP_CALLS_PER_SECOND: !Ref SweepCallsPerSecond
       # The next minute's sweep is the retry.
       EventInvokeConfig:
@@ -806,7 +820,7 @@ Resources:
             Schedule: rate(1 minute)
             Input: !Sub '{"worker": 1, "of": ${SweepWorkers}}'
         # Sends new messages without waiting for the next sweep. Delivering one changes or deletes
-        # its row and inserts none, so the stream cannot trigger itself.
+        # its row and inserts no other OUTBOX# row, so the stream cannot trigger itself.
         NewMessage:
           Type: DynamoDB
           Properties:
@@ -818,6 +832,27 @@ Resources:
             FilterCriteria:
               Filters:
                 - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "OUTBOX#"}]}}}}'
+
+  # A reader of its own: a shard's batches run one after another, so on the one above an endpoint
+  # that hangs would delay EventBridge.
+  NewWebhook:
+    Type: AWS::Lambda::EventSourceMapping
+    Condition: HasEventWebhook
+    Metadata:
+      cfn-lint:
+        config:
+          # A lost batch loses nothing, as for the reader above.
+          ignore_checks: [ES1001]
+    Properties:
+      FunctionName: !Ref SweeperFunction
+      EventSourceArn: !If [AdoptsTable, !Ref ExistingTableStreamArn, !GetAtt Table.StreamArn]
+      StartingPosition: LATEST
+      BatchSize: 100
+      MaximumRetryAttempts: 2
+      MaximumRecordAgeInSeconds: 120
+      FilterCriteria:
+        Filters:
+          - Pattern: '{"eventName": ["INSERT"], "dynamodb": {"Keys": {"pk": {"S": [{"prefix": "WEBHOOK#"}]}}}}'
 
   # The other workers. Each target is an invocation of its own, and a rule takes five at most.
 
@@ -1044,7 +1079,7 @@ Resources:
   UndeliveredMessagesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmDescription: Events or mail failed to go out 3 times in 15 minutes. List the open work, and check SES and the event bus.
+      AlarmDescription: Events or mail failed to go out 3 times in 15 minutes. List the open work, and check SES, the event bus and the event webhook's endpoint.
       Namespace: Hanbeon
       MetricName: Undelivered
       Dimensions: [{Name: Table, Value: !If [AdoptsTable, !Ref ExistingTableName, !Ref Table]}]

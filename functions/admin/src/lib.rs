@@ -21,6 +21,7 @@ hanbeon_http::routes![
     repairs::sync_subscription,
     repairs::resolve_cancel,
     repairs::resolve_incident,
+    repairs::redeliver_events,
     reports::get_daily_report,
     reports::get_daily_totals,
     reports::get_statement,

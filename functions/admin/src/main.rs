@@ -5,6 +5,8 @@ use hanbeon_engine::Engine;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
-    let Adapters { ports, config, .. } = Adapters::from_env().await?;
-    hanbeon_http::serve(hanbeon_admin::router(Arc::new(Engine::new(ports, config)))).await
+    let adapters = Adapters::from_env().await?;
+    let webhook = adapters.event_webhook()?;
+    let engine = Engine::new(adapters.ports, adapters.config).with_event_webhook(webhook);
+    hanbeon_http::serve(hanbeon_admin::router(Arc::new(engine))).await
 }

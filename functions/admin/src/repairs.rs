@@ -1,7 +1,7 @@
 use axum::Json;
 use hanbeon_contract::{
-    requests::{ResolveCancelBody, ResolveIncidentBody, SyncBody, Text, author},
-    responses::{CancelView, IncidentView, PaymentView, SubscriptionView},
+    requests::{RedeliverBody, ResolveCancelBody, ResolveIncidentBody, SyncBody, Text, author},
+    responses::{CancelView, IncidentView, PaymentView, SubscriptionView, WebhookReport},
 };
 use hanbeon_domain::history::Remark;
 use hanbeon_http::{Body, Call, Result};
@@ -89,4 +89,25 @@ pub async fn resolve_incident(
 ) -> Result<Json<IncidentView>> {
     let (id, author) = (call.path("id")?, author(call.caller(), body.actor));
     Ok(Json(call.engine.resolve_incident(&id, body.note.as_str(), &author, call.deadline).await?))
+}
+
+/// Post the waiting events now
+///
+/// Tries every event that waits for `EVENT_WEBHOOK_URL`, whatever its back-off. Those that fail
+/// again, or that time does not allow for, keep waiting.
+#[utoipa::path(
+    post,
+    path = "/v1/events/redeliver",
+    request_body = Option<RedeliverBody>,
+    responses(
+        (status = 200, description = "What became of them.", body = WebhookReport),
+        (status = 409, description = "`WRONG_STATUS`: the stack has no `EVENT_WEBHOOK_URL`."),
+    ),
+)]
+pub async fn redeliver_events(
+    call: Call,
+    Body(body): Body<RedeliverBody>,
+) -> Result<Json<WebhookReport>> {
+    let author = author(call.caller(), body.actor);
+    Ok(Json(call.engine.redeliver_events(&author, call.deadline).await?))
 }

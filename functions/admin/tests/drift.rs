@@ -15,11 +15,12 @@ fn whole_api() -> OpenApi {
          `OperatorApiUrl`, and webhook on its `WebhookUrl`."
             .to_owned(),
     );
-    OpenApi::new(info, Paths::new())
+    let routes = OpenApi::new(info, Paths::new())
         .merge_from(hanbeon_cancel::openapi())
         .merge_from(hanbeon_subscription::openapi())
         .merge_from(hanbeon_admin::openapi())
-        .merge_from(hanbeon_webhook::openapi())
+        .merge_from(hanbeon_webhook::openapi());
+    hanbeon_contract::events::describe(routes)
 }
 
 #[test]

@@ -39,6 +39,8 @@ impl Sweeper {
 
     async fn sweep(&self, worker: Worker, deadline: Deadline) -> SweepReport {
         let report = self.engine.sweep_as(worker, self.bus.as_ref(), deadline).await;
+        // Last, so that an endpoint which hangs takes only the time that nothing else wanted.
+        let report = report.with_webhooks(&self.engine.post_due_webhooks(worker, deadline).await);
         let values = [
             // The others would hide that the periodic jobs have stopped.
             (Metric::Sweeps, worker.is_first().into()),

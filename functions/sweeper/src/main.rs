@@ -15,8 +15,8 @@ compile_error!(
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> anyhow::Result<()> {
     let adapters = Adapters::from_env().await?;
-    let bus = adapters.event_bus()?;
-    let engine = Arc::new(Engine::new(adapters.ports, adapters.config));
+    let (bus, webhook) = (adapters.event_bus()?, adapters.event_webhook()?);
+    let engine = Arc::new(Engine::new(adapters.ports, adapters.config).with_event_webhook(webhook));
     let sweeper = &Sweeper { engine, bus, metrics: adapters.metrics };
     let handler = service_fn(|event: LambdaEvent<Value>| async move {
         let time_left = hanbeon_http::time_left(&event.context);

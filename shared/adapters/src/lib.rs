@@ -4,6 +4,7 @@
 mod aws;
 mod connector;
 mod dynamodb;
+mod event_webhook;
 mod eventbridge;
 mod mail_address;
 mod metrics;

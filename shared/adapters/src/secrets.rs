@@ -1,11 +1,11 @@
-//! PortOne's secrets, given directly or kept fresh from Secrets Manager.
+//! PortOne's secrets and those that sign events, given directly or kept fresh from Secrets Manager.
 
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use aws_config::{SdkConfig, retry::RetryConfig};
 use aws_sdk_secretsmanager::{Client, config};
 use hanbeon_engine::ports::Clock;
-use hanbeon_portone::webhook::{Rejection, SignatureHeaders, Verifier};
+use hanbeon_portone::webhook::{Rejection, SignatureHeaders, Signer, Verifier};
 use http::HeaderValue;
 use jiff::{SignedDuration, Timestamp};
 use secrecy::{ExposeSecret, SecretString};
@@ -19,6 +19,7 @@ use crate::{
 pub const SECRET_ARN: &str = "PORTONE_SECRET_ARN";
 const API_SECRET: &str = "PORTONE_API_SECRET";
 const WEBHOOK_SECRETS: &str = "PORTONE_WEBHOOK_SECRETS";
+const EVENT_SECRETS: &str = "EVENT_WEBHOOK_SECRETS";
 
 const REREAD_EVERY: SignedDuration = SignedDuration::from_mins(5);
 /// After a failed read or a 401, so that a burst of either is not a burst of reads.
@@ -33,6 +34,8 @@ struct Live {
     api: SecretString,
     /// An error stops only the function that asks for these.
     webhooks: Result<Verifier, SettingError>,
+    /// An error only makes events wait: the sweeper must go on moving money.
+    events: Result<Signer, SettingError>,
 }
 
 struct Vault {
@@ -54,7 +57,8 @@ impl Secrets {
         }
         let api = variables.required(API_SECRET, api_secret)?;
         let webhooks = variables.required(WEBHOOK_SECRETS, verifier);
-        Ok(Self { live: Mutex::new(Live { api, webhooks }), vault: None })
+        let events = variables.required(EVENT_SECRETS, signer);
+        Ok(Self { live: Mutex::new(Live { api, webhooks, events }), vault: None })
     }
 
     pub async fn load(
@@ -65,7 +69,8 @@ impl Secrets {
         if !variables.is_set(SECRET_ARN) {
             return Self::direct(variables);
         }
-        if let Some(name) = [API_SECRET, WEBHOOK_SECRETS].iter().find(|n| variables.is_set(n)) {
+        let direct = [API_SECRET, WEBHOOK_SECRETS, EVENT_SECRETS];
+        if let Some(name) = direct.iter().find(|n| variables.is_set(n)) {
             return Err(SettingError::new(name, format!("cannot be set beside {SECRET_ARN}")));
         }
         // Nothing above retries this read, and a start depends on it.
@@ -88,6 +93,19 @@ impl Secrets {
         header
     }
 
+    pub async fn event_signer(&self) -> Result<Signer, SettingError> {
+        self.reread_if_due().await;
+        lock(&self.live).events.clone()
+    }
+
+    /// A variable cannot be mended while the process runs, as the stack's secret can.
+    pub fn require_direct_event_secrets(&self) -> Result<(), SettingError> {
+        match self.vault {
+            Some(_) => Ok(()),
+            None => lock(&self.live).events.clone().map(drop),
+        }
+    }
+
     /// PortOne answered 401, so the secret may have been rotated.
     pub fn note_rejected(&self) {
         if let Some(vault) = &self.vault {
@@ -107,12 +125,17 @@ impl Secrets {
         reads.next = reads.last + REREAD_EVERY;
         let mut live = lock(&self.live);
         live.api = fresh.api;
-        match fresh.webhooks {
-            Err(error) if live.webhooks.is_ok() => {
-                tracing::warn!(%error, "kept the webhook secrets that were read before");
-            }
-            webhooks => live.webhooks = webhooks,
+        replace_unless_worse(&mut live.webhooks, fresh.webhooks);
+        replace_unless_worse(&mut live.events, fresh.events);
+    }
+}
+
+fn replace_unless_worse<T>(live: &mut Result<T, SettingError>, fresh: Result<T, SettingError>) {
+    match fresh {
+        Err(error) if live.is_ok() => {
+            tracing::warn!(%error, "kept the webhook secrets that were read before");
         }
+        fresh => *live = fresh,
     }
 }
 
@@ -136,14 +159,16 @@ impl Vault {
         let json: Value = json.ok_or_else(|| problem("must hold a JSON object".to_owned()))?;
 
         let api = json["apiSecret"].as_str().unwrap_or_default().trim();
-        let webhooks = match &json["webhookSecrets"] {
-            Value::Array(list) => list.iter().filter_map(Value::as_str).collect(),
-            text => Vec::from_iter(text.as_str()),
+        let list = |name: &str| match &json[name] {
+            Value::Array(list) => Vec::from_iter(list.iter().filter_map(Value::as_str)).join(","),
+            text => text.as_str().unwrap_or_default().to_owned(),
         };
         Ok(Live {
             api: api_secret(api).map_err(|why| problem(format!("is wrong: apiSecret {why}")))?,
-            webhooks: verifier(&webhooks.join(","))
+            webhooks: verifier(&list("webhookSecrets"))
                 .map_err(|why| problem(format!("is wrong: webhookSecrets {why}"))),
+            events: signer(&list("eventWebhookSecrets"))
+                .map_err(|why| problem(format!("is wrong: eventWebhookSecrets {why}"))),
         })
     }
 }
@@ -184,6 +209,10 @@ fn api_secret(text: &str) -> Result<SecretString, String> {
 
 fn verifier(list: &str) -> Result<Verifier, String> {
     Verifier::new(values::list(list)).map_err(|error| error.to_string())
+}
+
+fn signer(list: &str) -> Result<Signer, String> {
+    Signer::new(values::list(list)).map_err(|error| error.to_string())
 }
 
 /// Each update is one assignment, so a panic elsewhere leaves nothing half done.

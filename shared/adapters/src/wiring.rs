@@ -4,13 +4,14 @@ use aws_config::SdkConfig;
 use aws_smithy_runtime_api::client::http::SharedHttpConnector;
 use hanbeon_engine::{
     Config,
-    ports::{Clock, EventBus, Ports, StoreError},
+    ports::{Clock, EventBus, EventWebhook, Ports, StoreError},
 };
 use hanbeon_portone::Client;
 
 use crate::{
     DynamoStore, Metrics, SystemClock, SystemEntropy, WebhookSecrets, aws,
     connector::{self, Dialer},
+    event_webhook::HttpEventWebhook,
     eventbridge::EventBridge,
     portone::HttpTransport,
     secrets::{SECRET_ARN, Secrets},
@@ -28,6 +29,7 @@ pub struct Adapters {
     aws: SdkConfig,
     secrets: Arc<Secrets>,
     event_bus: Result<String, SettingError>,
+    event_webhook: Option<Arc<dyn EventWebhook>>,
 }
 
 /// Where the local stack's stand-ins for AWS listen.
@@ -99,7 +101,8 @@ impl Adapters {
         variables.required("PORTONE_API_URL", |_| Ok(()))?;
         let secrets = Secrets::direct(variables)?;
 
-        let urls = [&settings.portone_url, endpoints.dynamodb, endpoints.sink];
+        let shop_url = settings.event_webhook_url.as_deref().unwrap_or_default();
+        let urls = [&settings.portone_url, endpoints.dynamodb, endpoints.sink, shop_url];
         let tls = urls.iter().any(|url| url.to_ascii_lowercase().starts_with("https:"));
         let connector =
             if tls { connector::with_tls(Dialer::new()) } else { connector::without_tls() };
@@ -119,6 +122,13 @@ impl Adapters {
         clock: Arc<dyn Clock>,
     ) -> Self {
         let secrets = Arc::new(secrets);
+        let event_webhook = settings.event_webhook_url.map(|url| -> Arc<dyn EventWebhook> {
+            Arc::new(HttpEventWebhook {
+                connector: connector.clone(),
+                url,
+                secrets: secrets.clone(),
+            })
+        });
         let base_url = settings.portone_url;
         let transport = HttpTransport { connector, base_url, secrets: secrets.clone() };
         let gateway = Client::new(transport, &settings.config.policy.store_id)
@@ -138,12 +148,21 @@ impl Adapters {
             aws,
             secrets,
             event_bus: settings.event_bus,
+            event_webhook,
         }
     }
 
     /// For the sweeper.
     pub fn event_bus(&self) -> Result<Arc<dyn EventBus>, SettingError> {
         Ok(Arc::new(EventBridge::new(&self.aws, self.event_bus.clone()?)))
+    }
+
+    /// For the sweeper and the admin. `None` without `EVENT_WEBHOOK_URL`.
+    pub fn event_webhook(&self) -> Result<Option<Arc<dyn EventWebhook>>, SettingError> {
+        if self.event_webhook.is_some() {
+            self.secrets.require_direct_event_secrets()?;
+        }
+        Ok(self.event_webhook.clone())
     }
 
     /// For the webhook.

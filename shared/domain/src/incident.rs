@@ -155,7 +155,7 @@ impl IncidentKind {
             Self::MessageUndelivered => (
                 "MESSAGE_UNDELIVERED",
                 Warning,
-                "Check the event bus, or the SES identity, sandbox and quota. The message is tried again until it goes out.",
+                "Check the event bus, the event webhook's endpoint, or the SES identity, sandbox and quota. The message is tried again until it goes out.",
             ),
             Self::PortoneUnreachable => (
                 "PORTONE_UNREACHABLE",

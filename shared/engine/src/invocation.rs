@@ -17,7 +17,7 @@ use crate::{
     config::Config,
     error::{Error, Result},
     memory::Memory,
-    ports::Ports,
+    ports::{EventWebhook, Ports},
 };
 
 /// Kept back from a call to PortOne, to commit its outcome.
@@ -34,6 +34,8 @@ pub struct Deadline(pub Timestamp);
 pub(crate) struct Invocation<'a> {
     pub ports: &'a Ports,
     pub config: &'a Config,
+    /// In a function that posts events, on a stack that has a URL for them.
+    pub event_webhook: Option<&'a dyn EventWebhook>,
     pub memory: &'a Mutex<Memory>,
     pub deadline: Deadline,
     /// Who asked, and why. `None` when Hanbeon acts by itself, or only reads.

@@ -1,16 +1,14 @@
 //! The transactional outbox. A message is a row that is written with the change that it announces,
 //! and deleted once it has gone out.
 
+use hanbeon_contract::events;
 use hanbeon_domain::text::derived_id;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::{
     ports::{Event, Mail},
-    stored::{
-        Message, MessageRow, Payload, Reported,
-        keys::{Lane, Partition},
-    },
+    stored::{Message, MessageRow, Payload, Reported},
     transaction::Transaction,
 };
 
@@ -22,6 +20,7 @@ pub(crate) fn publish(
     version: u64,
     view: &impl Serialize,
 ) {
+    debug_assert!(events::is_described(detail_type), "the contract lacks {detail_type}");
     let id = derived_id("evt_", &[detail_type, subject, &version.to_string()]);
     let mut data = json!(view);
     if let Some(fields) = data.as_object_mut() {
@@ -31,17 +30,21 @@ pub(crate) fn publish(
     let now = transaction.context.now;
     let detail = json!({ "eventId": id, "occurredAt": now, "version": version, "data": data });
     let event = Event { detail_type: detail_type.to_owned(), detail: detail.to_string() };
-    enqueue(transaction, id, Payload::Event(event));
+    enqueue(transaction, &id, Payload::Event(event));
 }
 
 /// `occasion` tells this mail from every other.
 pub(crate) fn mail(transaction: &mut Transaction, occasion: &[&str], mail: Mail) {
-    enqueue(transaction, derived_id("mail_", occasion), Payload::Mail(mail));
+    enqueue(transaction, &derived_id("mail_", occasion), Payload::Mail(mail));
 }
 
-fn enqueue(transaction: &mut Transaction, id: String, payload: Payload) {
+/// Gives an event a second row, which waits for the shop's URL and for nothing else.
+pub(crate) fn forward(transaction: &mut Transaction, id: &str, event: &Event) {
+    enqueue(transaction, id, Payload::Webhook(event.clone()));
+}
+
+fn enqueue(transaction: &mut Transaction, id: &str, payload: Payload) {
     let now = transaction.context.now;
     let message = Message { payload, created_at: now, last_error: None, reported: Reported::No };
-    let key = Partition::Message(id).head();
-    transaction.put::<MessageRow>(key, None, &message).due(Lane::Outbox, now);
+    transaction.put::<MessageRow>(message.key(id), None, &message).due(message.lane(), now);
 }

@@ -51,6 +51,10 @@ impl World {
     /// The adapters of one more process on the same table, PortOne and clock, for a test that
     /// builds an engine of its own.
     pub async fn another_process(&self) -> Adapters {
+        self.another_process_with(&[]).await
+    }
+
+    pub async fn another_process_with(&self, settings: &[(&str, &str)]) -> Adapters {
         let Config { store_id, api_secret, .. } = Config::default();
         let setting = |name: &str| match name {
             "TABLE_NAME" | "EVENT_BUS_NAME" => Some(self.stack.table_name.clone()),
@@ -59,7 +63,7 @@ impl World {
             "PORTONE_API_SECRET" => Some(api_secret.clone()),
             "ALERT_FROM" => Some("hanbeon@example.com".to_owned()),
             "ALERT_TO" => Some("admin@example.com".to_owned()),
-            _ => None,
+            _ => settings.iter().find(|it| it.0 == name).map(|it| it.1.to_owned()),
         };
         let endpoints = LocalEndpoints { dynamodb: &self.table.url, sink: &self.stack.sink_url };
         Adapters::local(&setting, endpoints, self.stack.clock.clone()).await.unwrap()

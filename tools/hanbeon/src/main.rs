@@ -131,6 +131,8 @@ enum Operation {
     Work(RowLimit),
     /// Read PortOne's books now, and advance what is open
     Sync(operate::Sync),
+    /// Post the events that wait for the shop's URL, now
+    Redeliver,
     /// Show, set or remove a merchant's daily refund limit
     Limit(operate::Limit),
     /// List the limits that are set, with today's use
@@ -211,6 +213,7 @@ impl Operation {
             Self::Resolve(what) => operate::resolve(session, what).await,
             Self::Work(row_limit) => lists::work(session, row_limit).await,
             Self::Sync(options) => operate::sync(session, options).await,
+            Self::Redeliver => operate::redeliver(session).await,
             Self::Limit(options) => operate::limit(session, options).await,
             Self::Limits(row_limit) => lists::limits(session, row_limit).await,
             Self::Statement(options) => statement::run(session, options).await,

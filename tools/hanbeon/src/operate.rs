@@ -1,4 +1,4 @@
-//! An operator's short actions: resolve, sync, limit and report.
+//! An operator's short actions: resolve, sync, redeliver, limit and report.
 
 use clap::{ArgGroup, Args, Subcommand};
 use hanbeon_client::Verdict;
@@ -160,6 +160,24 @@ pub async fn limit(session: &Session, Limit { action, merchant, currency }: Limi
         [head, timeline(session, &limit.history, &[])].concat()
     });
     Ok(Exit::Done)
+}
+
+pub async fn redeliver(session: &Session) -> Result {
+    let report = session.client.redeliver_events(session.actor.as_deref()).await?;
+    session.output.show(&report, || {
+        fields([
+            ("Delivered", Some(report.delivered.to_string())),
+            ("Still waiting", Some((report.undelivered + report.errors).to_string())),
+            ("Last error", report.last_error.clone()),
+        ])
+    });
+    if report.cut_short {
+        terminal::note(
+            "Time ran out before all were tried. Run it again, or leave them to the sweeper.",
+        );
+    }
+    let is_done = report.undelivered + report.errors == 0 && !report.cut_short;
+    Ok(if is_done { Exit::Done } else { Exit::Pending })
 }
 
 pub async fn report(session: &Session, date: Option<String>) -> Result {

@@ -6,7 +6,7 @@ use axum::Router;
 use clap::Args;
 use hanbeon_adapters::{process_env, telemetry};
 use hanbeon_client::Client;
-use hanbeon_local::{Options, Stack};
+use hanbeon_local::{Forwarding, Options, Stack};
 use jiff::{Timestamp, tz::TimeZone};
 use tokio::net::TcpListener;
 
@@ -34,6 +34,9 @@ pub struct Dev {
     /// Sweep only on POST /dev/sweep
     #[arg(long)]
     no_auto_sweep: bool,
+    /// Post each event there as a signed webhook, and print the secret
+    #[arg(long, value_name = "URL")]
+    forward_to: Option<String>,
 }
 
 fn start_time(text: &str) -> std::result::Result<Timestamp, String> {
@@ -53,12 +56,13 @@ pub async fn demo() -> Result {
 }
 
 pub async fn dev(
-    Dev { port, data, dynamodb_url, now, no_auto_sweep }: Dev,
+    Dev { port, data, dynamodb_url, now, no_auto_sweep, forward_to }: Dev,
     actor: Option<String>,
 ) -> Result {
     telemetry::init(&process_env, std::io::stderr).map_err(failed)?;
+    let auto_sweep = !no_auto_sweep;
     let options =
-        Options { port, data, dynamodb_url, now, auto_sweep: !no_auto_sweep, ..Options::default() };
+        Options { port, data, dynamodb_url, now, auto_sweep, forward_to, ..Options::default() };
     let console = |url: &str| {
         console_router(
             Client::local(url).expect("the stack's own URL is valid"),
@@ -68,6 +72,9 @@ pub async fn dev(
     };
     let stack = Stack::start(options, console).await.map_err(failed)?;
     terminal::print(&format!("listening on {}", stack.url));
+    if let Some(Forwarding { url, secrets }) = &stack.forwarding {
+        terminal::print(&format!("forwarding events to {url}, signed with {secrets}"));
+    }
     tokio::signal::ctrl_c().await.map_err(failed)?;
     Ok(Exit::Done)
 }

@@ -4,6 +4,7 @@
 mod clock;
 mod data;
 pub mod demo;
+mod forwarding;
 mod invocations;
 mod parts;
 mod routes;
@@ -12,6 +13,7 @@ mod sink;
 mod stack;
 
 pub use clock::TestClock;
+pub use forwarding::Forwarding;
 pub use parts::Parts;
 pub use servers::{Servers, http_client};
 pub use sink::{Outlet, SentEvent, SentMail, Sink};

@@ -1,8 +1,8 @@
 use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
-use hanbeon_contract::responses::SweepReport;
-use hanbeon_engine::{Engine, ports::EventBus};
+use hanbeon_contract::responses::{SweepReport, WebhookReport};
+use hanbeon_engine::{Engine, Worker, ports::EventBus};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
@@ -24,11 +24,26 @@ pub struct Parts {
     pub(crate) invocations: Arc<Invocations>,
     /// Sweeps run one at a time, so that `POST /dev/sweep` never skips work that another has claimed.
     pub(crate) sweeping: Mutex<()>,
+    /// So does the posting of webhooks, or an event would arrive twice for no reason.
+    pub(crate) posting: Mutex<()>,
 }
 
 impl Parts {
-    /// One sweep, with whatever periodic jobs have come due.
+    /// One sweep, with whatever periodic jobs have come due, and then the events' webhooks.
     pub async fn sweep(&self) -> SweepReport {
+        self.sweep_without_webhooks().await.with_webhooks(&self.post_webhooks().await)
+    }
+
+    pub(crate) async fn post_webhooks(&self) -> WebhookReport {
+        let (_alone, engine) = (self.posting.lock().await, self.engine.clone());
+        let posts = async move {
+            engine.post_due_webhooks(Worker::ALONE, engine.deadline_in(SWEEP_TIME)).await
+        };
+        let killed = || WebhookReport { cut_short: true, ..WebhookReport::default() };
+        self.invocations.clone().run(posts).await.unwrap_or_else(killed)
+    }
+
+    pub(crate) async fn sweep_without_webhooks(&self) -> SweepReport {
         let _alone = self.sweeping.lock().await;
         let (engine, bus) = (self.engine.clone(), self.bus.clone());
         let sweep = async move { engine.sweep(&*bus, engine.deadline_in(SWEEP_TIME)).await };

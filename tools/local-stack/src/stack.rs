@@ -11,7 +11,7 @@ use portone_sim::{PortOne, Simulator};
 use tokio::sync::Mutex;
 
 use crate::{
-    Servers, Sink, TestClock,
+    Forwarding, Servers, Sink, TestClock,
     data::Data,
     invocations::{Invocations, invoke},
     parts::{Parts, SWEEP_PAUSE, SWEEP_TIME},
@@ -21,6 +21,7 @@ use crate::{
 
 const SIMULATOR_FILE: &str = "portone.json";
 const WEBHOOK_PAUSE: Duration = Duration::from_millis(100);
+const POSTING_PAUSE: Duration = Duration::from_millis(500);
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -32,6 +33,8 @@ pub struct Options {
     pub auto_sweep: bool,
     /// Whether the simulator's webhooks reach `/webhook` unasked.
     pub auto_webhooks: bool,
+    /// Where events are posted, in place of `EVENT_WEBHOOK_URL`.
+    pub forward_to: Option<String>,
     /// The variables; `None` reads the process's.
     pub settings: Option<BTreeMap<String, String>>,
 }
@@ -45,6 +48,7 @@ impl Default for Options {
             now: None,
             auto_sweep: true,
             auto_webhooks: true,
+            forward_to: None,
             settings: None,
         }
     }
@@ -84,6 +88,7 @@ pub struct Stack {
     pub simulator: Option<Simulator>,
     pub portone_url: String,
     pub sink_url: String,
+    pub forwarding: Option<Forwarding>,
     parts: Arc<Parts>,
     _servers: Servers,
 }
@@ -102,6 +107,8 @@ impl Stack {
         let (listener, url) = listen(options.port).await?;
         let (mut servers, data) = (Servers::default(), Data::open(options.data.as_deref())?);
         let clock = Arc::new(TestClock::start(options.now, data.clone())?);
+        let forward = |url| Forwarding::new(url, options.setting("EVENT_WEBHOOK_SECRETS"), &data);
+        let forwarding = options.forward_to.as_deref().map(forward).transpose()?;
         let sink = Sink::open(data.clone())?;
         let sink_url = servers.serve(sink.router()).await?;
         let dynamodb_url = match &options.dynamodb_url {
@@ -119,12 +126,14 @@ impl Stack {
 
         let lookup = |name: &str| match name {
             "PORTONE_API_URL" => Some(portone_url.clone()),
-            name => options.setting(name),
+            name => forwarding.as_ref().and_then(|it| it.setting(name)).or(options.setting(name)),
         };
         let endpoints = LocalEndpoints { dynamodb: &dynamodb_url, sink: &sink_url };
         let adapters = Adapters::local(&lookup, endpoints, clock.clone()).await?;
         let (bus, secrets) = (adapters.event_bus()?, adapters.webhook_secrets()?);
-        let engine = Arc::new(Engine::new(adapters.ports, adapters.config));
+        let webhook = adapters.event_webhook()?;
+        let engine =
+            Arc::new(Engine::new(adapters.ports, adapters.config).with_event_webhook(webhook));
         engine.start_jobs(engine.deadline_in(SWEEP_TIME)).await?;
 
         let invocations = Arc::new(Invocations::default());
@@ -142,6 +151,7 @@ impl Stack {
             bus,
             invocations,
             sweeping: Mutex::default(),
+            posting: Mutex::default(),
         });
         let dev = routes::router(parts.clone(), simulator.as_ref());
         servers.serve_on(
@@ -151,11 +161,21 @@ impl Stack {
 
         if options.auto_sweep {
             servers.spawn(keep_sweeping(parts.clone()));
+            servers.spawn(keep_posting(parts.clone()));
         }
         if let Some(simulator) = simulator.clone().filter(|_| options.auto_webhooks) {
             servers.spawn(keep_delivering(simulator, format!("{url}/webhook")));
         }
-        Ok(Self { url, engine, simulator, portone_url, sink_url, parts, _servers: servers })
+        Ok(Self {
+            url,
+            engine,
+            simulator,
+            portone_url,
+            sink_url,
+            forwarding,
+            parts,
+            _servers: servers,
+        })
     }
 
     /// Posts the simulator's due webhooks, and returns how many were accepted and refused.
@@ -194,8 +214,16 @@ fn simulator(options: &Options, clock: Arc<TestClock>, data: Data) -> Result<Sim
 
 async fn keep_sweeping(parts: Arc<Parts>) {
     loop {
-        parts.sweep().await;
+        parts.sweep_without_webhooks().await;
         tokio::time::sleep(SWEEP_PAUSE).await;
+    }
+}
+
+/// Beside the sweeps, so that a shop that stands at a breakpoint stops none of them.
+async fn keep_posting(parts: Arc<Parts>) {
+    loop {
+        parts.post_webhooks().await;
+        tokio::time::sleep(POSTING_PAUSE).await;
     }
 }
 

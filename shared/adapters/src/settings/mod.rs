@@ -90,6 +90,7 @@ pub struct Settings {
     pub sender: String,
     /// An error stops only the function that asks for the bus.
     pub event_bus: Result<String, SettingError>,
+    pub event_webhook_url: Option<String>,
 }
 
 impl Settings {
@@ -121,6 +122,8 @@ impl Settings {
                 .unwrap_or_default(),
             sender: variables.required("ALERT_FROM", values::address)?,
             event_bus: variables.required("EVENT_BUS_NAME", values::token),
+            event_webhook_url: variables
+                .optional("EVENT_WEBHOOK_URL", values::event_webhook_url)?,
         })
     }
 }

@@ -135,14 +135,22 @@ pub fn dunning_days(text: &str) -> Result<Vec<u16>, String> {
 
 /// The API secret travels to it, so it is encrypted or stays on the machine.
 pub fn api_url(text: &str) -> Result<String, String> {
-    let valid = web_url(text).is_some_and(|url| {
-        url.query().is_none() && (url.scheme_str() == Some("https") || is_loopback(&url))
-    });
+    let valid = private_url(text).is_some_and(|url| url.query().is_none());
     check(text.trim_end_matches('/'), valid, "an https URL, or http on loopback, without a query")
+}
+
+/// Events hold amounts and ids, so they too are encrypted or stay on the machine.
+pub fn event_webhook_url(text: &str) -> Result<String, String> {
+    let rule = "an https URL, or http on loopback, without a user name or a #";
+    check(text, private_url(text).is_some(), rule)
 }
 
 pub fn notice_url(text: &str) -> Result<String, String> {
     check(text, web_url(text).is_some(), "an http or https URL")
+}
+
+fn private_url(text: &str) -> Option<Uri> {
+    web_url(text).filter(|url| url.scheme_str() == Some("https") || is_loopback(url))
 }
 
 fn web_url(text: &str) -> Option<Uri> {

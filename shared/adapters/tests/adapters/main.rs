@@ -1,3 +1,4 @@
+mod event_webhook;
 mod outbound;
 mod portone;
 mod secrets;

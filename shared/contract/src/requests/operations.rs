@@ -35,6 +35,12 @@ pub struct SyncBody {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+pub struct RedeliverBody {
+    pub actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct ResolveIncidentBody {
     pub note: Text,
     pub actor: Option<Label>,

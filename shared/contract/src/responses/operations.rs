@@ -107,6 +107,31 @@ pub struct Health {
     pub last_sweep_at: Option<Timestamp>,
     /// All that changed at PortOne up to this time has been reconciled.
     pub reconciled_until: Option<Timestamp>,
+    /// `null` without `EVENT_WEBHOOK_URL`.
+    pub event_webhook: Option<EventWebhookHealth>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct EventWebhookHealth {
+    /// Why an event that still waits did not arrive. `null` while all is well.
+    pub last_error: Option<String>,
+}
+
+/// What became of the events that were posted to the shop's URL.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct WebhookReport {
+    /// Answered with a 2xx.
+    pub delivered: usize,
+    /// Tried, and still waiting.
+    pub undelivered: usize,
+    /// Why the last of those did not arrive.
+    pub last_error: Option<String>,
+    /// Rows that could not be read or written. They wait too.
+    pub errors: usize,
+    /// Time ran out before all were tried.
+    pub cut_short: bool,
 }
 
 /// What one sweep did.
@@ -131,4 +156,15 @@ pub struct SweepReport {
     pub oldest_due_seconds: i64,
     /// Its deadline, or PortOne's 429, left work for the next sweep.
     pub cut_short: bool,
+}
+
+impl SweepReport {
+    /// Counts the webhooks that were posted after the sweep.
+    pub fn with_webhooks(mut self, webhooks: &WebhookReport) -> Self {
+        self.delivered += webhooks.delivered;
+        self.undelivered += webhooks.undelivered;
+        self.errors += webhooks.errors;
+        self.cut_short |= webhooks.cut_short;
+        self
+    }
 }

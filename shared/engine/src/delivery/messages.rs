@@ -1,29 +1,21 @@
 //! Delivering the outbox. The table's stream makes that prompt; the sweeper makes it certain.
 
 use futures::{StreamExt, stream};
-use hanbeon_domain::{
-    attempt::{LEASE, next_poll},
-    incident::{Concern, IncidentKind, Subject, SubjectKind},
-    text::truncate,
-};
-use jiff::{SignedDuration, Timestamp};
+use hanbeon_domain::attempt::LEASE;
 
+use super::outcome;
 use crate::{
     containment,
-    error::Result,
-    incidents,
+    error::{Error, Result},
     invocation::Invocation,
-    ports::{Delivery, DeliveryError, EventBus},
+    ports::{Delivery, EventBus},
     stored::{
-        Message, MessageRow, Payload, Reported,
+        MessageRow, Payload,
         keys::{Lane, Partition},
     },
-    table::{self, Versioned},
-    transaction::{self, Outcome, Transaction},
+    table,
+    transaction::{Outcome, Transaction},
 };
-
-const UNDELIVERED_TOO_LONG: SignedDuration = SignedDuration::from_hours(6);
-const MAX_ERROR_BYTES: usize = 300;
 
 /// Each holds a connection, and waits for AWS only.
 pub(crate) const DELIVERIES_AT_ONCE: usize = 16;
@@ -38,12 +30,12 @@ pub(crate) enum Attempted {
 
 /// Delivers the rows that the table's stream names, and returns how many went out. It never fails:
 /// the sweeper takes what is left, so no shard of the stream is blocked.
-pub(crate) async fn deliver_new(
+pub(super) async fn deliver_new(
     invocation: Invocation<'_>,
-    partitions: Vec<String>,
+    partitions: &[String],
     bus: &dyn EventBus,
 ) -> usize {
-    let deliveries = stream::iter(partitions).map(|partition| async move {
+    let deliveries = stream::iter(partitions.to_vec()).map(|partition| async move {
         let Some(Partition::Message(id)) = Partition::parse(&partition) else { return false };
         let delivery = containment::catch_panic(&partition, deliver(invocation, &id, bus));
         !invocation.is_past_deadline() && delivery.await == Ok(Attempted::Delivered)
@@ -77,81 +69,11 @@ pub(crate) async fn deliver(
             }
             invocation.ports.mailer.deliver(mail).await
         }
-    };
-    record(invocation, id, &row, &result).await?;
-    Ok(if result == Ok(Delivery::Accepted) { Attempted::Delivered } else { Attempted::Undelivered })
-}
-
-async fn record(
-    invocation: Invocation<'_>,
-    id: &str,
-    row: &Versioned<Message>,
-    result: &Result<Delivery, DeliveryError>,
-) -> Result<()> {
-    let key = &Partition::Message(id.to_owned()).head();
-    // Many messages share one incident, so a race for that row must not undo a delivery. If
-    // another sweep has written the message's own row meanwhile, that sweep has the last word.
-    transaction::run_unless_taken(invocation, key, |mut transaction| async move {
-        let (mut message, now) = (row.value.clone(), transaction.context.now);
-        match result {
-            Ok(delivery) => {
-                if let Some(concern) = lateness(id, &message) {
-                    incidents::close(&mut transaction, &concern.id).await?;
-                }
-                if let Delivery::Rejected(why) = delivery {
-                    incidents::open(&mut transaction, rejection(id, why)).await?;
-                }
-                transaction.delete(key.clone(), row.version);
-            }
-            Err(error) => {
-                tracing::warn!(messageId = id, %error, "a message could not be delivered");
-                message.last_error = Some(truncate(&error.0, MAX_ERROR_BYTES).to_owned());
-                if is_to_be_reported(&message, now) {
-                    message.reported = Reported::WithOthers;
-                    if let Some(concern) = lateness(id, &message) {
-                        incidents::open(&mut transaction, concern).await?;
-                    }
-                }
-                let item = transaction.put::<MessageRow>(key.clone(), Some(row.version), &message);
-                item.due(Lane::Outbox, next_poll(message.created_at, now));
-            }
+        Payload::Webhook(_) => {
+            let problem = "it holds a webhook".to_owned();
+            return Err(Error::Unreadable { partition: key.partition, problem });
         }
-        Ok(transaction)
-    })
-    .await
-}
-
-/// An event about an incident never opens another, or an outage would feed itself.
-fn is_to_be_reported(message: &Message, now: Timestamp) -> bool {
-    let is_about_incident = match &message.payload {
-        Payload::Event(event) => event.detail_type.starts_with("incident."),
-        Payload::Mail(_) => false,
     };
-    let is_late = now >= message.created_at + UNDELIVERED_TOO_LONG;
-    message.reported == Reported::No && is_late && !is_about_incident
-}
-
-/// The concern that a late message has been reported under.
-fn lateness(id: &str, message: &Message) -> Option<Concern> {
-    let outlet = match message.payload {
-        Payload::Event(_) => "events",
-        Payload::Mail(_) => "mail",
-    };
-    let subject = match message.reported {
-        Reported::No => return None,
-        Reported::WithOthers => outlet,
-        Reported::Alone => id,
-    };
-    let why = message.last_error.as_deref().unwrap_or_default();
-    Some(undelivered(subject, "", format!("{outlet} could not go out for six hours: {why}")))
-}
-
-fn rejection(id: &str, why: &str) -> Concern {
-    let why = truncate(why, MAX_ERROR_BYTES);
-    undelivered(id, "rejected", format!("SES rejected a mail for good, so it was dropped: {why}"))
-}
-
-fn undelivered(subject: &str, occasion: &str, detail: String) -> Concern {
-    let subject = Subject { kind: SubjectKind::Message, id: subject.to_owned() };
-    Concern::new(IncidentKind::MessageUndelivered, subject, occasion, detail)
+    outcome::record(invocation, id, &row, &result).await?;
+    Ok(if result == Ok(Delivery::Accepted) { Attempted::Delivered } else { Attempted::Undelivered })
 }

@@ -2,7 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use hanbeon_contract::responses::{CancelView, ExternalCancellationView, PaymentSummary};
+use hanbeon_contract::{
+    events::CancelledExternally,
+    responses::{CancelView, ExternalCancellationView, PaymentSummary},
+};
 use hanbeon_domain::{
     gateway::CancellationStatus,
     incident::Concern,
@@ -10,7 +13,6 @@ use hanbeon_domain::{
     policy::{Context, Due},
 };
 use jiff::Timestamp;
-use serde::Serialize;
 
 use super::{Effects, journal};
 use crate::{
@@ -67,15 +69,9 @@ impl Effects for Payment {
 }
 
 fn announce_external(payment: &Payment, external: &External, transaction: &mut Transaction) {
-    #[derive(Serialize)]
-    struct Data {
-        #[serde(flatten)]
-        payment: PaymentSummary,
-        cancellation: ExternalCancellationView,
-    }
     if external.cancellation.status == CancellationStatus::Succeeded {
         let subject = format!("{}\n{}", payment.key(), external.cancellation.id);
-        let data = Data {
+        let data = CancelledExternally {
             payment: PaymentSummary::new(payment),
             cancellation: ExternalCancellationView::new(payment, external),
         };

@@ -1,6 +1,6 @@
 //! Incidents and background work.
 
-use hanbeon_contract::responses::{Health, IncidentView, SweepReport};
+use hanbeon_contract::responses::{Health, IncidentView, SweepReport, WebhookReport};
 use hanbeon_domain::{
     history::{Author, Remark},
     ids::IncidentId,
@@ -53,7 +53,22 @@ impl Engine {
         bus: &dyn EventBus,
         deadline: Deadline,
     ) -> usize {
-        delivery::messages::deliver_new(self.until(deadline), partitions, bus).await
+        delivery::deliver_new(self.until(deadline), &partitions, bus).await
+    }
+
+    /// Posts this worker's part of the events that are due at the shop's URL. It is no part of a
+    /// sweep, which must not wait for that URL.
+    pub async fn post_due_webhooks(&self, worker: Worker, deadline: Deadline) -> WebhookReport {
+        delivery::webhooks::post_due(self.until(deadline), |shard| worker.has_shard(shard)).await
+    }
+
+    /// Posts every event that waits for the shop's URL, due or not.
+    pub async fn redeliver_events(
+        &self,
+        author: &Author,
+        deadline: Deadline,
+    ) -> Result<WebhookReport> {
+        delivery::webhooks::redeliver(self.until(deadline).by(author)).await
     }
 
     /// Starts the periodic jobs' clocks, for a stack that sweeps only when asked.

@@ -44,3 +44,10 @@ pub trait EventBus: Send + Sync {
     /// One event a call, so that one which is always rejected takes no other with it.
     async fn publish(&self, event: &Event) -> Result<(), DeliveryError>;
 }
+
+/// The shop's own URL for events.
+#[async_trait]
+pub trait EventWebhook: Send + Sync {
+    /// Signs `body` under `id`, and posts it. Only a 2xx is `Ok`.
+    async fn post(&self, id: &str, body: &str) -> Result<(), DeliveryError>;
+}

@@ -36,9 +36,12 @@ pub(crate) async fn count_unfinished(invocation: Invocation<'_>) -> Result<usize
     fold(invocation, &ranges(invocation), work, 0, |count, _| *count += 1).await
 }
 
-fn ranges(invocation: Invocation) -> [IndexRange; 3] {
+fn ranges(invocation: Invocation) -> Vec<IndexRange> {
     let overdue = IndexRange::due(Lane::Timers, Some(invocation.now()));
-    [IndexRange::due(Lane::Money, None), overdue, IndexRange::due(Lane::Outbox, None)]
+    let mut ranges =
+        vec![IndexRange::due(Lane::Money, None), overdue, IndexRange::due(Lane::Outbox, None)];
+    ranges.extend(invocation.event_webhook.map(|_| IndexRange::due(Lane::Webhooks, None)));
+    ranges
 }
 
 async fn work_in(invocation: Invocation<'_>, entry: IndexEntry) -> Result<Vec<WorkItem>> {
@@ -72,13 +75,16 @@ async fn work_in(invocation: Invocation<'_>, entry: IndexEntry) -> Result<Vec<Wo
             }
             Some(Partition::Resync(key)) => vec![timer(SubjectKind::Payment, key.to_string())],
             Some(Partition::Reaudit(id)) => vec![timer(SubjectKind::Subscription, id.to_string())],
-            Some(Partition::Message(id)) => {
+            Some(Partition::Message(id) | Partition::Webhook(id)) => {
                 let row = table::read::<MessageRow>(invocation, &entry.key).await?;
                 // One that has not been tried yet is only on its way.
                 let failed = row.filter(|row| row.value.last_error.is_some());
                 Vec::from_iter(failed.map(|row| WorkItem {
                     kind: WorkKind::Message,
-                    state: "UNDELIVERED".to_owned(),
+                    state: match row.value.lane() {
+                        Lane::Webhooks => "WEBHOOK_UNDELIVERED".to_owned(),
+                        _ => "UNDELIVERED".to_owned(),
+                    },
                     since: row.value.created_at,
                     ..timer(SubjectKind::Message, id)
                 }))

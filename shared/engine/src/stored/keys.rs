@@ -50,6 +50,8 @@ pub(crate) enum Partition {
     Merchant(MerchantId),
     Incident(IncidentId),
     Message(String),
+    /// An event that has still to be posted to the shop's URL.
+    Webhook(String),
     /// A payment that reconciliation could not sync, and has left to the sweeper.
     Resync(PaymentKey),
     /// A subscription that the audit could not check, and has left to the sweeper.
@@ -70,6 +72,7 @@ impl Partition {
             Self::Merchant(id) => format!("MERCHANT#{id}"),
             Self::Incident(id) => format!("INCIDENT#{id}"),
             Self::Message(id) => format!("OUTBOX#{id}"),
+            Self::Webhook(id) => format!("WEBHOOK#{id}"),
             Self::Resync(key) => format!("RESYNC#{key}"),
             Self::Reaudit(id) => format!("REAUDIT#{id}"),
             Self::Job(name) => format!("JOB#{name}"),
@@ -85,6 +88,7 @@ impl Partition {
             "SUBSCRIPTION" => id.parse().ok().map(Self::Subscription),
             "INCIDENT" => id.parse().ok().map(Self::Incident),
             "OUTBOX" => Some(Self::Message(id.to_owned())),
+            "WEBHOOK" => Some(Self::Webhook(id.to_owned())),
             "RESYNC" => id.parse().ok().map(Self::Resync),
             "REAUDIT" => id.parse().ok().map(Self::Reaudit),
             _ => None,
@@ -137,6 +141,7 @@ pub(crate) enum Lane {
     Timers,
     Alerts,
     Outbox,
+    Webhooks,
 }
 
 impl From<Lane> for IndexGroup {
@@ -146,6 +151,7 @@ impl From<Lane> for IndexGroup {
             Lane::Timers => "TIMERS",
             Lane::Alerts => "ALERTS",
             Lane::Outbox => "OUTBOX",
+            Lane::Webhooks => "WEBHOOKS",
         })
     }
 }

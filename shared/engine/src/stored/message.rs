@@ -4,8 +4,13 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{Damage, Format, Row, add_field, require, values::Time};
-use crate::ports::{Event, Mail};
+use super::{
+    Damage, Format, Row, add_field,
+    keys::{Lane, Partition},
+    require,
+    values::Time,
+};
+use crate::ports::{Event, Key, Mail};
 
 #[derive(Debug, Clone)]
 pub(crate) struct Message {
@@ -19,13 +24,31 @@ pub(crate) struct Message {
 pub(crate) enum Payload {
     Event(Event),
     Mail(Mail),
+    /// An event on its way to the shop's URL.
+    Webhook(Event),
+}
+
+impl Message {
+    pub(crate) fn key(&self, id: &str) -> Key {
+        match self.payload {
+            Payload::Event(_) | Payload::Mail(_) => Partition::Message(id.to_owned()).head(),
+            Payload::Webhook(_) => Partition::Webhook(id.to_owned()).head(),
+        }
+    }
+
+    pub(crate) fn lane(&self) -> Lane {
+        match self.payload {
+            Payload::Event(_) | Payload::Mail(_) => Lane::Outbox,
+            Payload::Webhook(_) => Lane::Webhooks,
+        }
+    }
 }
 
 /// Which incident counts the message, and must hear of its delivery.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reported {
     No,
-    /// The one that all late events, or all late mails, share.
+    /// The one that all late messages of its kind share.
     WithOthers,
     /// One of its own, as in schema 1.
     Alone,
@@ -39,7 +62,7 @@ stored_struct!(MessageRow for Message {
 });
 
 impl Row for MessageRow {
-    /// As schema 2, but its body may be compressed.
+    /// As schema 2, but it may be a webhook, and its body may be compressed.
     const SCHEMA: u32 = 3;
 
     fn upgrade(schema: u32, body: &mut Value) {
@@ -67,6 +90,8 @@ enum PayloadJson {
     Event(EventJson),
     #[serde(rename = "mail")]
     Mail(MailJson),
+    #[serde(rename = "webhook")]
+    Webhook(EventJson),
 }
 
 impl Format for PayloadJson {
@@ -76,6 +101,7 @@ impl Format for PayloadJson {
         match payload {
             Payload::Event(event) => Self::Event(Format::from_value(event)),
             Payload::Mail(mail) => Self::Mail(Format::from_value(mail)),
+            Payload::Webhook(event) => Self::Webhook(Format::from_value(event)),
         }
     }
 
@@ -83,6 +109,7 @@ impl Format for PayloadJson {
         match self {
             Self::Event(event) => Payload::Event(event.into_value()),
             Self::Mail(mail) => Payload::Mail(mail.into_value()),
+            Self::Webhook(event) => Payload::Webhook(event.into_value()),
         }
     }
 }

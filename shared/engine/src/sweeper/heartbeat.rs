@@ -5,6 +5,7 @@ use jiff::SignedDuration;
 
 use super::reconcile::reconciled_until;
 use crate::{
+    delivery::webhooks,
     error::Result,
     invocation::Invocation,
     jobs,
@@ -24,6 +25,7 @@ pub(crate) async fn health(invocation: Invocation<'_>) -> Result<Health> {
     Ok(Health {
         last_sweep_at: jobs::state(invocation, &HEARTBEAT_JOB).await?,
         reconciled_until: reconciled_until(invocation).await?,
+        event_webhook: webhooks::health(invocation).await?,
         now: invocation.now(),
         time_zone: invocation.policy().zone.iana_name().unwrap_or("UTC").to_owned(),
     })

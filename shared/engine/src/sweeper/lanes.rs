@@ -55,7 +55,7 @@ pub(super) async fn sweep(
     let entries = entries.take_while(|_| async move {
         let has_time = match lane {
             Lane::Money | Lane::Timers => gateway::wait_for_turn(invocation).await,
-            Lane::Outbox | Lane::Alerts => !invocation.is_past_deadline(),
+            Lane::Outbox | Lane::Alerts | Lane::Webhooks => !invocation.is_past_deadline(),
         };
         report().cut_short |= !has_time;
         has_time

@@ -4,4 +4,4 @@ mod notice;
 mod signature;
 
 pub use notice::{Claim, Notice, UnreadableNotice, event_time};
-pub use signature::{InvalidSecret, Rejection, SignatureHeaders, Verifier};
+pub use signature::{InvalidSecret, Rejection, SignatureHeaders, Signer, Verifier};

@@ -64,8 +64,7 @@ pub struct Verifier {
 
 impl Verifier {
     pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, InvalidSecret> {
-        let keys = secrets.into_iter().map(key).collect::<Result<Vec<_>, _>>()?;
-        if keys.is_empty() { Err(InvalidSecret::None) } else { Ok(Self { keys }) }
+        keys(secrets).map(|keys| Self { keys })
     }
 
     /// `body` must be the bytes as they arrived.
@@ -88,12 +87,49 @@ impl Verifier {
             .filter_map(|entry| BASE64.decode(entry.strip_prefix("v1,")?).ok())
             .collect();
         let signed_by = |key: &Hmac<Sha256>| {
-            let mac = key.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(body);
+            let mac = mac(key, id, timestamp, body);
             // `verify_slice` takes constant time, and refuses a signature that is cut short.
             offered.iter().any(|signature| mac.clone().verify_slice(signature).is_ok())
         };
         self.keys.iter().any(signed_by).then_some(()).ok_or(Rejection::Mismatch)
     }
+}
+
+/// Signs with every live secret, so that during a rotation a receiver may know either.
+#[derive(Clone)]
+pub struct Signer {
+    keys: Vec<Hmac<Sha256>>,
+}
+
+impl Signer {
+    pub fn new<'a>(secrets: impl IntoIterator<Item = &'a str>) -> Result<Self, InvalidSecret> {
+        keys(secrets).map(|keys| Self { keys })
+    }
+
+    /// The three headers, by name.
+    pub fn sign(&self, id: &str, body: &[u8], now: Timestamp) -> [(&'static str, String); 3] {
+        let timestamp = now.as_second().to_string();
+        let signature = |key: &Hmac<Sha256>| {
+            format!("v1,{}", BASE64.encode(mac(key, id, &timestamp, body).finalize().into_bytes()))
+        };
+        let signatures = Vec::from_iter(self.keys.iter().map(signature)).join(" ");
+        [
+            ("webhook-id", id.to_owned()),
+            ("webhook-timestamp", timestamp),
+            ("webhook-signature", signatures),
+        ]
+    }
+}
+
+fn mac(key: &Hmac<Sha256>, id: &str, timestamp: &str, body: &[u8]) -> Hmac<Sha256> {
+    key.clone().chain_update(format!("{id}.{timestamp}.")).chain_update(body)
+}
+
+fn keys<'a>(
+    secrets: impl IntoIterator<Item = &'a str>,
+) -> Result<Vec<Hmac<Sha256>>, InvalidSecret> {
+    let keys = secrets.into_iter().map(key).collect::<Result<Vec<_>, _>>()?;
+    if keys.is_empty() { Err(InvalidSecret::None) } else { Ok(keys) }
 }
 
 fn key(secret: &str) -> Result<Hmac<Sha256>, InvalidSecret> {

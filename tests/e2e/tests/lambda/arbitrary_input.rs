@@ -152,6 +152,7 @@ fn valid_body(route: &str, sign_up: &Value) -> Value {
             json!({"outcome": "COMPLETED", "cancellationId": "c1", "note": "확인"})
         }
         "withdraw" => json!({"note": "확인", "settledElsewhere": false}),
+        "redeliver" => json!({}),
         "sync" | "resolve" => json!({"note": "확인"}),
         _ => panic!("there is no valid body for {route}"),
     };

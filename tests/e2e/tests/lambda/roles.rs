@@ -232,6 +232,8 @@ async fn the_admin_role_fits() {
     call("PUT /v1/merchants/m1/cancel-limit", json!({"dailyLimit": 1}), 200).await;
     call("DELETE /v1/merchants/m1/cancel-limit", json!({}), 200).await;
 
+    call("POST /v1/events/redeliver", json!({}), 409).await;
+
     let incidents = call("GET /v1/incidents", Value::Null, 200).await;
     let incident = incidents["items"][0]["incidentId"].as_str().unwrap();
     call(&format!("POST /v1/incidents/{incident}/resolve"), json!({"note": "확인"}), 200).await;

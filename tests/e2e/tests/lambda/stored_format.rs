@@ -6,7 +6,8 @@
 
 use std::{collections::BTreeSet, fs, path::Path};
 
-use hanbeon_e2e::{Row, TableFault, Trouble};
+use hanbeon_e2e::{Behaviour, Receiver, Row, TableFault, Trouble};
+use hanbeon_engine::{Engine, Worker};
 use hanbeon_local::Outlet;
 use portone_sim::{Declines, Effect, Fault, Operation};
 use serde_json::{Map, Value, json};
@@ -54,6 +55,10 @@ async fn schema_3_opens_whole_and_its_open_work_finishes() {
     assert_eq!(rig.refunds("cart"), [2_000, 20_000]);
     let statement = rig.get("/v1/merchants/b/statement?from=2028-02-01&until=2028-03-01").await;
     statement.has(json!({"currencies": [{"chargeAmount": 20_000, "netAmount": 0}]}));
+    let shop = Receiver::start(Behaviour::Verify).await;
+    let engine = engine_posting_to(&rig, &shop).await;
+    engine.post_due_webhooks(Worker::ALONE, engine.deadline_in("50s".parse().unwrap())).await;
+    assert_eq!(shop.accepted().len(), 1);
     // Two seats less a tenth; then the same with the extra, less the credit.
     let (mut charges, schedules) = rig.card("seats");
     charges.sort_unstable();
@@ -103,6 +108,7 @@ async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
     leave_work_open(&rig).await;
     leave_refunds_of_every_kind(&rig).await;
     refund_a_busy_seller(&rig).await;
+    leave_a_webhook_waiting(&rig).await;
     let rows = rig.table.scan_as_stored().await;
     let items: Vec<_> = rows.iter().map(|row| &row.0).collect();
     let table = json!({"shown": show(&rig, &rows).await, "rows": items});
@@ -155,6 +161,19 @@ async fn show(rig: &Rig, rows: &[Row]) -> Map<String, Value> {
         shown.insert(path, view);
     }
     shown
+}
+
+async fn engine_posting_to(rig: &Rig, shop: &Receiver) -> Engine {
+    let adapters = rig.another_process_with(&shop.settings()).await;
+    let webhook = adapters.event_webhook().unwrap();
+    Engine::new(adapters.ports, adapters.config).with_event_webhook(webhook)
+}
+
+async fn leave_a_webhook_waiting(rig: &Rig) {
+    let engine = engine_posting_to(rig, &Receiver::start(Behaviour::Hang).await).await;
+    let event = rig.table.rows("OUTBOX#evt_").await[0].text("pk").to_owned();
+    let bus = rig.another_process().await.event_bus().unwrap();
+    engine.deliver_new(vec![event], &*bus, engine.deadline_in("50s".parse().unwrap())).await;
 }
 
 /// A coupon, a credit and an extra, on a subscription that has renewed once.

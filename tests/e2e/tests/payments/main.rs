@@ -8,6 +8,7 @@ mod damaged_records;
 mod deductions;
 mod doubts;
 mod duplicates;
+mod event_webhooks;
 mod failures;
 mod forms;
 mod free_orders;

@@ -2,7 +2,8 @@
 
 use hanbeon_contract::responses::{
     CancelLimitView, CancelView, DailyReport, DailyTotals, Health, IncidentView, Movement, Page,
-    PaymentSummary, PaymentView, Statement, SubscriptionSummary, SubscriptionView, WorkItem,
+    PaymentSummary, PaymentView, Statement, SubscriptionSummary, SubscriptionView, WebhookReport,
+    WorkItem,
 };
 use hanbeon_domain::{
     incident::IncidentStatus,
@@ -145,6 +146,11 @@ impl Client {
 
     pub async fn resolve_incident(&self, id: &str, remark: &Remark) -> Result<IncidentView> {
         Ok(self.post_as_operator(&["v1", "incidents", id, "resolve"], remark).await?.record)
+    }
+
+    pub async fn redeliver_events(&self, actor: Option<&str>) -> Result<WebhookReport> {
+        let body = json!({ "actor": actor });
+        Ok(self.post_as_operator(&["v1", "events", "redeliver"], &body).await?.record)
     }
 
     pub async fn resolve_refund(

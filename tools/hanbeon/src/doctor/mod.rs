@@ -2,6 +2,7 @@
 
 mod alerts;
 mod concurrency;
+mod events;
 mod portone;
 mod stack;
 mod verdict;
@@ -64,6 +65,9 @@ pub async fn run(target: &Target, output: Output) -> Result {
         if is_sweeping {
             findings.add("reconciliation", Ok(stack::reconciliation(health)));
         }
+        if let Some(webhook) = &health.event_webhook {
+            findings.add("events", Ok(events::deliveries(webhook)));
+        }
     }
     // The local stack's clock can be moved, and a webhook's timestamp must be close to it.
     let now = health.filter(|_| client.is_local()).map(|health| health.now);
@@ -88,6 +92,9 @@ async fn check_account(stack: &Stack, findings: &mut Findings) {
         findings.add("portone", portone::credentials(stack, &secret).await);
         let signed = async { portone::signed_webhook(webhook_url()?, &secret).await };
         findings.add("signed-webhook", signed.await);
+        if let Some(url) = stack.parameter("EventWebhookUrl").ok().filter(|url| !url.is_empty()) {
+            findings.add("event-endpoint", events::endpoint(url, &secret.event_webhooks).await);
+        }
     }
     let unsigned = async { portone::unsigned_webhook(webhook_url()?).await };
     findings.add("unsigned-webhook", unsigned.await);

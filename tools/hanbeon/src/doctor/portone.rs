@@ -1,16 +1,10 @@
 //! The secret, and whether PortOne and the webhook function agree with it.
 
-use base64::{
-    Engine,
-    prelude::{BASE64_STANDARD, BASE64_STANDARD_NO_PAD},
-};
 use hanbeon_adapters::process_env;
 use hanbeon_client::{Endpoint, Method};
-use hanbeon_portone::webhook::Verifier;
-use hmac::{Hmac, KeyInit, Mac};
+use hanbeon_portone::webhook::{Signer, Verifier};
 use jiff::Timestamp;
 use serde_json::Value;
-use sha2::Sha256;
 
 use super::verdict::{Check, fail, ok, sdk_error, unchecked, warn};
 use crate::aws::Stack;
@@ -25,6 +19,7 @@ const READ_LOG: &str =
 pub struct Secret {
     api: String,
     webhooks: Vec<String>,
+    pub event_webhooks: Vec<String>,
 }
 
 pub async fn secret(stack: &Stack) -> Check<Secret> {
@@ -50,13 +45,14 @@ pub async fn secret(stack: &Stack) -> Check<Secret> {
     if api.is_empty() || !api.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err(wrong("apiSecret is missing, or holds spaces or other than ASCII"));
     }
-    let webhooks = match &json["webhookSecrets"] {
+    let secrets = |name: &str| match &json[name] {
         Value::Array(list) => list.iter().filter_map(Value::as_str).flat_map(listed).collect(),
         text => listed(text.as_str().unwrap_or_default()),
     };
+    let (webhooks, event_webhooks) = (secrets("webhookSecrets"), secrets("eventWebhookSecrets"));
     Verifier::new(webhooks.iter().map(String::as_str))
         .map_err(|why| wrong(&format!("webhookSecrets {why}")))?;
-    Ok(Secret { api: api.to_owned(), webhooks })
+    Ok(Secret { api: api.to_owned(), webhooks, event_webhooks })
 }
 
 fn listed(secrets: &str) -> Vec<String> {
@@ -139,15 +135,12 @@ struct Signing<'a> {
 async fn post(url: &str, signing: Option<Signing<'_>>) -> Check<u16> {
     let mut request = Endpoint::new(url)?.request(Method::POST, &[])?;
     if let Some(Signing { secret, now }) = signing {
-        let key = secret.trim_start_matches("whsec_").trim_end_matches('=');
-        let key = BASE64_STANDARD_NO_PAD.decode(key).unwrap_or_default();
-        let mac = Hmac::<Sha256>::new_from_slice(&key).expect("HMAC takes a key of any length");
-        let mac = mac.chain_update(format!("{TEST_ID}.{}.{TEST_WEBHOOK}", now.as_second()));
-        let signature = BASE64_STANDARD.encode(mac.finalize().into_bytes());
-        request = request
-            .header("webhook-id", TEST_ID)
-            .header("webhook-timestamp", now.as_second())
-            .header("webhook-signature", format!("v1,{signature}"));
+        let signer = Signer::new([secret]).map_err(|why| {
+            fail(format!("cannot be made: the setting {why}"), "Mend the secret.")
+        })?;
+        for (name, value) in signer.sign(TEST_ID, TEST_WEBHOOK.as_bytes(), now) {
+            request = request.header(name, value);
+        }
     }
     let request = request.header("content-type", "application/json").body(TEST_WEBHOOK);
     Ok(Endpoint::send(request, None).await?.status().as_u16())

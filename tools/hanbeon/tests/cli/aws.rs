@@ -31,6 +31,7 @@ struct Deployment {
     /// Each call's name and, if it was signed, its access key and scope less the date.
     calls: Vec<(String, String)>,
     webhook_concurrency: &'static str,
+    event_webhook_url: String,
     url: String,
 }
 
@@ -48,6 +49,7 @@ impl Aws {
             answers: BTreeMap::new(),
             calls: Vec::new(),
             webhook_concurrency: "20",
+            event_webhook_url: String::new(),
             url: url.clone(),
         };
         let deployment = Arc::new(Mutex::new(deployment));
@@ -72,6 +74,10 @@ impl Aws {
 
     pub fn set_webhook_concurrency(&self, parameter: &'static str) {
         self.deployment.lock().unwrap().webhook_concurrency = parameter;
+    }
+
+    pub fn set_event_webhook_url(&self, url: &str) {
+        url.clone_into(&mut self.deployment.lock().unwrap().event_webhook_url);
     }
 
     pub fn take_calls(&self) -> Vec<(String, String)> {
@@ -200,6 +206,7 @@ impl Deployment {
             ("PortOneStoreId", "store-1"),
             ("PortOneApiUrl", "URL/portone"),
             ("WebhookConcurrency", self.webhook_concurrency),
+            ("EventWebhookUrl", self.event_webhook_url.as_str()),
         ];
         let template = include_str!("../../../../template.yaml");
         assert!(

@@ -5,6 +5,7 @@ mod billing;
 mod deployed;
 mod dev;
 mod doctor;
+mod events;
 mod export;
 mod import;
 mod operate;
