@@ -324,7 +324,7 @@ Resources:
             Action: execute-api:Invoke
             Resource: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/*
 
-  # Neither policy grants lambda:InvokeFunction, with which a caller could claim any identity.
+  # No policy grants lambda:InvokeFunction, with which a caller could claim any identity.
   OperatorPolicy:
     Type: AWS::IAM::ManagedPolicy
     Properties:
@@ -337,6 +337,36 @@ Resources:
             Resource:
               - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/*
               - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${OperatorApi}/*
+          - Effect: Allow
+            Action: cloudformation:DescribeStacks
+            Resource: !Ref AWS::StackId
+
+  # The stage is named, since a * in its place would also span the method and the path.
+  SupportPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Lets support staff read, search, refund and change subscriptions, and find the APIs' URLs
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: execute-api:Invoke
+            Resource:
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/GET/*
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${OperatorApi}/$default/GET/*
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${OperatorApi}/$default/POST/v1/search
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/payments/*/cancels
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/payments/*/withdraw
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/cancel
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/pause
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/resume
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/change-plan
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/credits
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/trial
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/POST/v1/subscriptions/*/recover
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/PUT/v1/subscriptions/*/customer
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/PUT/v1/subscriptions/*/coupon
+              - !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${ShopApi}/$default/DELETE/v1/subscriptions/*/coupon
           - Effect: Allow
             Action: cloudformation:DescribeStacks
             Resource: !Ref AWS::StackId
@@ -477,6 +507,12 @@ Resources:
         ListCoupons:
           Type: HttpApi
           Properties: {ApiId: !Ref ShopApi, Method: GET, Path: /v1/coupons}
+        ListCustomerSubscriptions:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: "/v1/customers/{customerId}/subscriptions"}
+        ListCustomerPayments:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: GET, Path: "/v1/customers/{customerId}/payments"}
         PutCoupon:
           Type: HttpApi
           Properties: {ApiId: !Ref ShopApi, Method: PUT, Path: "/v1/coupons/{couponId}"}
@@ -596,6 +632,12 @@ Resources:
         GetDailyTotals:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/reports/days"}
+        SubscriptionReport:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/reports/subscriptions"}
+        Search:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: POST, Path: "/v1/search"}
         ListIncidents:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/incidents"}
@@ -1326,3 +1368,7 @@ Outputs:
     Description: Attach this to the operators' role
     Value: !Ref OperatorPolicy
     Export: {Name: !Sub "${AWS::StackName}-OperatorPolicyArn"}
+  SupportPolicyArn:
+    Description: Attach this to the support staff's role
+    Value: !Ref SupportPolicy
+    Export: {Name: !Sub "${AWS::StackName}-SupportPolicyArn"}

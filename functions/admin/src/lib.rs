@@ -5,6 +5,7 @@ mod limits;
 mod lists;
 mod repairs;
 mod reports;
+mod search;
 
 hanbeon_http::routes![
     limits::set_cancel_limit,
@@ -25,5 +26,7 @@ hanbeon_http::routes![
     reports::get_daily_report,
     reports::get_daily_totals,
     reports::get_statement,
+    reports::get_subscription_report,
     reports::get_health,
+    search::search,
 ];

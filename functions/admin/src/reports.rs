@@ -1,7 +1,7 @@
 use axum::Json;
 use hanbeon_contract::{
-    requests::{DayQuery, DaysQuery},
-    responses::{DailyReport, DailyTotals, Health, Statement},
+    requests::{DayQuery, DaysQuery, MonthQuery},
+    responses::{DailyReport, DailyTotals, Health, Statement, SubscriptionReport},
 };
 use hanbeon_engine::DateRange;
 use hanbeon_http::{Call, Query, Result};
@@ -47,6 +47,20 @@ pub async fn get_daily_totals(
 pub async fn get_statement(call: Call, Query(days): Query<DaysQuery>) -> Result<Json<Statement>> {
     let (merchant, [from, until]) = (call.path("merchantId")?, days.bounds()?);
     Ok(Json(call.engine.statement(&merchant, DateRange { from, until }, call.deadline).await?))
+}
+
+/// Read a month's recurring revenue
+#[utoipa::path(
+    get,
+    path = "/v1/reports/subscriptions",
+    params(MonthQuery),
+    responses((status = 200, description = "MRR and its changes, for each currency.", body = SubscriptionReport)),
+)]
+pub async fn get_subscription_report(
+    call: Call,
+    Query(query): Query<MonthQuery>,
+) -> Result<Json<SubscriptionReport>> {
+    Ok(Json(call.engine.subscription_report(query.month()?, call.deadline).await?))
 }
 
 /// See when the sweeper last ran

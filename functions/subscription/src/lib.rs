@@ -3,6 +3,7 @@
 mod account;
 mod changes;
 mod coupons;
+mod customers;
 mod ended;
 mod invoices;
 mod plans;
@@ -15,6 +16,8 @@ hanbeon_http::routes![
     coupons::put_coupon,
     coupons::get_coupon,
     coupons::list_coupons,
+    customers::list_customer_subscriptions,
+    customers::list_customer_payments,
     subscriptions::sign_up,
     subscriptions::import_subscription,
     subscriptions::get_subscription,

@@ -1,4 +1,4 @@
-//! How a payment is named in a URL.
+//! How a payment or a customer is named in a URL.
 
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
@@ -11,11 +11,20 @@ const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b
 ///
 /// API Gateway decodes a path before Hanbeon sees it, so a key that needs escaping goes in the query.
 pub fn payment(key: &str, rest: &str) -> String {
+    named("payments", "paymentKey", key, rest)
+}
+
+/// As [`payment`], for a customer's route.
+pub fn customer(id: &str, rest: &str) -> String {
+    named("customers", "customerId", id, rest)
+}
+
+fn named(collection: &str, parameter: &str, key: &str, rest: &str) -> String {
     let escaped = utf8_percent_encode(key, RESERVED).to_string();
     if escaped == key && key != KEY_IN_QUERY {
-        format!("/v1/payments/{key}{rest}")
+        format!("/v1/{collection}/{key}{rest}")
     } else {
-        format!("/v1/payments/{KEY_IN_QUERY}{rest}?paymentKey={escaped}")
+        format!("/v1/{collection}/{KEY_IN_QUERY}{rest}?{parameter}={escaped}")
     }
 }
 

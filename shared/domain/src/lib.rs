@@ -12,6 +12,7 @@ pub mod incident;
 pub mod journal;
 pub mod limit;
 pub mod money;
+pub mod mrr;
 pub mod payment;
 pub mod policy;
 pub mod refusal;

@@ -76,6 +76,7 @@ fn path_parameter(name: &str) -> Parameter {
         "paymentKey" => {
             "PortOne's `paymentId`, of 1 to 200 bytes; or `-`, with the key in the query."
         }
+        "customerId" => "A sign-up's `customer.id`; or `-`, with the id in the query.",
         _ => "1 to 64 of `A-Z a-z 0-9 _ . : -`.",
     };
     (ParameterBuilder::new().name(name).parameter_in(ParameterIn::Path))

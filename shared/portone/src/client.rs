@@ -8,7 +8,8 @@ use hanbeon_domain::{
     ids::{BillingKey, PaymentKey, ScheduleId},
 };
 use hanbeon_engine::ports::{
-    Gateway, PaymentPage, PaymentSearch, ScheduleListing, SchedulePage, UnreadablePayment,
+    FoundPage, Gateway, PaymentPage, PaymentSearch, ScheduleListing, SchedulePage, TextSearch,
+    UnreadablePayment,
 };
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -125,6 +126,19 @@ impl<T: Transport> Gateway for Client<T> {
             }
         }
         Ok(PaymentPage { payments, unreadable, full: page.items.len() >= search.size as usize })
+    }
+
+    async fn find_payments(&self, search: &TextSearch) -> GatewayResult<FoundPage> {
+        let request = requests::find_payments(&self.store_id, search);
+        let page: Listed<Box<RawValue>> =
+            self.call(Operation::List, request, &[&search.text]).await?;
+        let payments: Vec<_> = (page.items.iter())
+            .filter_map(|item| replies::parse::<replies::Payment>(item.get().as_bytes()).ok())
+            .filter_map(|payment| payment.into_found(search))
+            .collect();
+        let listed = page.items.len();
+        let (is_incomplete, full) = (payments.len() < listed, listed >= search.size as usize);
+        Ok(FoundPage { payments, is_incomplete, full })
     }
 
     async fn schedule(&self, id: &ScheduleId) -> GatewayResult<Option<ScheduleBooks>> {

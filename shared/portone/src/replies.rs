@@ -10,8 +10,9 @@ use hanbeon_domain::{
     },
     ids::{BillingKey, CancellationId, PaymentKey, ScheduleId},
     money::{Currency, MAX_AMOUNT, Money, TaxSplit},
-    text::{one_line, truncate},
+    text::{bare, one_line, truncate},
 };
+use hanbeon_engine::ports::{FoundPayment, TextField, TextSearch};
 use jiff::Timestamp;
 use serde::{Deserialize, Deserializer, de::DeserializeOwned, de::Error};
 use serde_json::Value;
@@ -22,6 +23,8 @@ use crate::{
 };
 
 const MAX_REASON_BYTES: usize = 600;
+/// Holds any id that a sign-up takes.
+const MAX_ID_BYTES: usize = 800;
 const MAX_NAME_BYTES: usize = 80;
 /// 3001-01-01T00:00:00Z. Before it, the calendar's arithmetic cannot overflow.
 const END_OF_TIME_SECONDS: i64 = 32_535_216_000;
@@ -171,7 +174,8 @@ pub struct Payment {
     promotion_id: Option<String>,
     method: Option<Method>,
     receipt_url: Option<String>,
-    /// These two are read only to keep them out of the failure's message.
+    order_name: Option<Value>,
+    /// These two are read to keep them out of the failure's message, and to check a search's answer.
     billing_key: Option<Value>,
     customer: Option<Value>,
 }
@@ -195,6 +199,24 @@ struct Failure {
 }
 
 impl Payment {
+    /// `None` unless it holds the text. A proxy that drops the body of a GET would have PortOne
+    /// list every payment, and support must not be shown another customer's.
+    pub fn into_found(self, search: &TextSearch) -> Option<FoundPayment> {
+        let order_name = self.order_name.as_ref().and_then(Value::as_str);
+        let of_customer = |field: &str| self.customer.as_ref()?.get(field)?.as_str();
+        let searched = match search.field {
+            TextField::PaymentKey => Some(self.id.as_str()),
+            TextField::OrderName => order_name,
+            TextField::CustomerName => of_customer("name"),
+            TextField::CustomerEmail => of_customer("email"),
+            TextField::CustomerPhoneNumber => of_customer("phoneNumber"),
+        };
+        let is_match = bare(searched?).contains(&bare(&search.text));
+        let order_name = order_name.map(|name| one_line(truncate(name, MAX_REASON_BYTES)));
+        let customer_id = of_customer("id").map(|id| truncate(id, MAX_ID_BYTES).to_owned());
+        is_match.then(|| FoundPayment { books: self.into(), order_name, customer_id })
+    }
+
     fn take_failure(&mut self) -> GatewayError {
         let failure = self.failure.take().unwrap_or_default();
         let contacts = ["name", "email", "phoneNumber"].map(|f| self.customer.as_ref()?.get(f));

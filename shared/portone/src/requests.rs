@@ -8,7 +8,7 @@ use hanbeon_domain::{
     gateway::{CancelOrder, ChargeOrder, PromotionOption, Requester},
     ids::{BillingKey, PaymentKey, ScheduleId},
 };
-use hanbeon_engine::ports::{PaymentSearch, ScheduleListing};
+use hanbeon_engine::ports::{PaymentSearch, ScheduleListing, TextField, TextSearch};
 use jiff::Timestamp;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde::Serialize;
@@ -86,6 +86,35 @@ pub fn payments(store_id: &str, search: &PaymentSearch) -> Request {
         },
     };
     body_in_query(Method::Get, "/payments", &body)
+}
+
+/// The filter goes in the body, as PortOne's specification has it, so that no URL holds the text.
+pub fn find_payments(store_id: &str, search: &TextSearch) -> Request {
+    let field = match search.field {
+        TextField::PaymentKey => "PAYMENT_ID",
+        TextField::OrderName => "ORDER_NAME",
+        TextField::CustomerName => "CUSTOMER_NAME",
+        TextField::CustomerEmail => "CUSTOMER_EMAIL",
+        TextField::CustomerPhoneNumber => "CUSTOMER_PHONE_NUMBER",
+    };
+    let body = serde_json::json!({
+        "page": Page { number: 0, size: search.size },
+        "filter": {
+            "storeId": store_id,
+            "timestampType": "CREATED_AT",
+            "from": search.since,
+            "sortBy": "REQUESTED_AT",
+            "sortOrder": "DESC",
+            "textSearch": [{"field": field, "value": search.text}],
+        },
+    });
+    Request {
+        method: Method::Get,
+        path: "/payments".to_owned(),
+        query: String::new(),
+        idempotency_key: None,
+        body: Some(json(&body)),
+    }
 }
 
 /// Oldest first, so that a schedule made between two pages shifts neither.

@@ -4,7 +4,7 @@
 use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
 use hanbeon_domain::{
     gateway::{Customer, RefundAccount, Requester},
-    subscription::SubscriptionStatus,
+    subscription::{SubscriptionStatus, When},
 };
 use jiff::Timestamp;
 use serde::Serialize;
@@ -181,4 +181,68 @@ pub struct Extra {
 pub enum ExtraTiming {
     Now,
     NextInvoice,
+}
+
+/// Who changes a subscription, and the version of it that they saw.
+#[derive(Debug, Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Edit {
+    pub expected_version: Option<u64>,
+    pub actor: Option<String>,
+}
+
+/// How a subscription is cancelled.
+#[derive(Debug, Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Cancellation {
+    pub when: When,
+    /// With [`When::Now`] only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub refund: Option<CancelRefund>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub delete_billing_key: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum CancelRefund {
+    /// The share of the period that is left.
+    Unused,
+    /// All that the running period took for the plan.
+    Period,
+}
+
+/// Give a plan, a quantity or both.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct PlanChange {
+    pub plan_id: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub quantity: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub when: Option<When>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub billing_key: Option<String>,
+}
+
+/// Give at least one. The others stay as they are.
+#[derive(Clone, Default, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Contacts {
+    pub name: Option<String>,
+    pub email: Option<String>,
+    pub phone_number: Option<String>,
+}
+
+/// What a cancelled subscription starts again with.
+#[derive(Clone, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Restart {
+    pub plan_id: String,
+    pub billing_key: Option<String>,
+    pub customer: Customer,
+    #[serde(flatten)]
+    pub terms: Terms,
 }

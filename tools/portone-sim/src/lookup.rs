@@ -36,6 +36,49 @@ struct PaymentFilter {
     currency: Option<String>,
     sort_by: PaymentSort,
     sort_order: Order,
+    text_search: Vec<TextSearch>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct TextSearch {
+    field: TextField,
+    value: String,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+enum TextField {
+    All,
+    PaymentId,
+    OrderName,
+    CustomerName,
+    CustomerEmail,
+    CustomerPhoneNumber,
+}
+
+impl TextSearch {
+    /// PortOne does not say how it compares. This finds a part of the field, in any letter case,
+    /// and takes a phone number's hyphens as they are.
+    fn finds(&self, payment: &Payment) -> bool {
+        let customer = &payment.customer;
+        let fields = match self.field {
+            TextField::PaymentId => vec![Some(&payment.id)],
+            TextField::OrderName => vec![Some(&payment.order_name)],
+            TextField::CustomerName => vec![customer.name.as_ref()],
+            TextField::CustomerEmail => vec![customer.email.as_ref()],
+            TextField::CustomerPhoneNumber => vec![customer.phone_number.as_ref()],
+            TextField::All => vec![
+                Some(&payment.id),
+                Some(&payment.order_name),
+                customer.name.as_ref(),
+                customer.email.as_ref(),
+                customer.phone_number.as_ref(),
+            ],
+        };
+        let wanted = self.value.to_lowercase();
+        fields.into_iter().flatten().any(|text| text.to_lowercase().contains(&wanted))
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -87,6 +130,7 @@ impl PaymentFilter {
             PaymentStatus::Cancelled => StatusFilter::Cancelled,
         };
         (self.status.is_empty() || self.status.contains(&status))
+            && self.text_search.iter().all(|search| search.finds(payment))
             && self.store_id.as_ref().is_none_or(|id| *id == payment.store_id)
             && self.currency.as_ref().is_none_or(|currency| *currency == payment.currency)
             && self.is_test.is_none_or(|test| test == (payment.channel == Channel::Test))

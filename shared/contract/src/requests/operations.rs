@@ -28,6 +28,12 @@ pub struct RemoveLimitBody {
 
 #[derive(Deserialize, ToSchema)]
 #[serde(deny_unknown_fields)]
+pub struct SearchBody {
+    pub text: Text,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(deny_unknown_fields)]
 pub struct SyncBody {
     pub note: Option<Text>,
     pub actor: Option<Label>,

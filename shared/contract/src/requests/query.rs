@@ -3,7 +3,8 @@ use jiff::{Timestamp, civil::Date, tz::TimeZone};
 use serde::Deserialize;
 use utoipa::{IntoParams, ToSchema};
 
-use super::{Time, YEARS, known_currency};
+use super::{TextLine, Time, YEARS, known_currency};
+use crate::paths::KEY_IN_QUERY;
 
 const DEFAULT_LIMIT: usize = 100;
 const MAX_LIMIT: usize = 1_000;
@@ -99,6 +100,54 @@ pub struct DaysQuery {
     /// Not included, and at most 366 days later: January is `from=2027-01-01&until=2027-02-01`.
     #[param(format = Date)]
     until: String,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct MonthQuery {
+    /// Such as `2027-03`, in the billing time zone; the present one if absent.
+    month: Option<String>,
+}
+
+#[derive(Deserialize, IntoParams)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[into_params(parameter_in = Query)]
+pub struct CustomerQuery {
+    /// With `-` in the path. Any id that needs percent-encoding must be given this way.
+    customer_id: Option<String>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct CustomerListQuery {
+    #[serde(flatten)]
+    pub customer: CustomerQuery,
+    #[serde(flatten)]
+    pub page: PageQuery,
+}
+
+impl MonthQuery {
+    /// Its first day.
+    pub fn month(&self) -> Result<Option<Date>, Refusal> {
+        let problem = "must be a month from 1970 to 2200, such as 2027-03";
+        let read = |text| {
+            plain_date(&format!("{text}-01")).ok_or_else(|| Refusal::invalid("month", problem))
+        };
+        self.month.as_deref().map(read).transpose()
+    }
+}
+
+impl CustomerQuery {
+    /// As a sign-up stores it.
+    pub fn id(self, in_path: String) -> Result<String, Refusal> {
+        let invalid = |problem: &str| Refusal::invalid("customerId", problem);
+        if self.customer_id.is_some() && in_path != KEY_IN_QUERY {
+            return Err(invalid("goes in the query only when the path has - in its place"));
+        }
+        let id = TextLine::try_from(self.customer_id.unwrap_or(in_path));
+        id.map(|line| line.0).map_err(|problem| invalid(&problem))
+    }
 }
 
 impl PageQuery {

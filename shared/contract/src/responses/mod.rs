@@ -8,6 +8,7 @@ mod item_id;
 mod operations;
 mod payment;
 mod reports;
+mod search;
 mod subscription;
 
 pub use cancel::*;
@@ -17,6 +18,7 @@ pub use item_id::*;
 pub use operations::*;
 pub use payment::*;
 pub use reports::*;
+pub use search::*;
 use serde::{Deserialize, Serialize};
 pub use subscription::*;
 use utoipa::ToSchema;

@@ -1,4 +1,4 @@
-//! Movements of money, and their totals.
+//! Movements of money, their totals, and recurring revenue.
 
 use hanbeon_domain::journal::{self, Share, Totals};
 use jiff::{Timestamp, civil::Date};
@@ -115,6 +115,30 @@ pub struct StatementTotals {
     pub supply_amount: i64,
     /// An eleventh of the net taxable amount, rounded to the nearest.
     pub vat_amount: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SubscriptionReport {
+    /// Such as `2027-03`.
+    pub month: String,
+    /// Each in which a subscription has counted by the month's end.
+    pub currencies: Vec<MrrTotals>,
+}
+
+/// Last month's `mrr`, plus new and expansion, less contraction and churned, is this month's.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct MrrTotals {
+    pub currency: String,
+    /// The net price a month of ACTIVE and PAST_DUE subscriptions, at the month's end or now.
+    pub mrr: i64,
+    pub new_mrr: i64,
+    pub expansion_mrr: i64,
+    pub contraction_mrr: i64,
+    pub churned_mrr: i64,
+    /// Those subscriptions, free ones included.
+    pub active_count: usize,
 }
 
 impl Movement {

@@ -178,6 +178,18 @@ pub enum PaymentStatus {
     Failed,
 }
 
+impl PaymentStatus {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::AwaitingPayment => "AWAITING_PAYMENT",
+            Self::Paid => "PAID",
+            Self::PartialCancelled => "PARTIAL_CANCELLED",
+            Self::Cancelled => "CANCELLED",
+            Self::Failed => "FAILED",
+        }
+    }
+}
+
 impl Payment {
     pub fn new(key: PaymentKey) -> Self {
         let history = History::default();

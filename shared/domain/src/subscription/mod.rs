@@ -18,6 +18,7 @@ mod merchant_fault;
 mod outcome;
 mod plan_change;
 mod released;
+mod revenue;
 mod shedding;
 mod sign_up;
 mod steps;

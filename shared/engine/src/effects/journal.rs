@@ -1,14 +1,19 @@
-//! A payment's journal entries: the difference between its movements before and after a decision.
+//! A record's journal entries: how a decision changes a payment's movements, or what a
+//! subscription brings in a month.
 
 use hanbeon_domain::{
     journal::{Entry, Movement},
+    mrr::Change,
     payment::Payment,
+    subscription::Subscription,
 };
 
 use crate::{
     stored::{
         Stored,
+        customer::{LinkRow, link_key},
         journal::{PendingRow, Shard},
+        mrr,
     },
     transaction::Transaction,
 };
@@ -26,5 +31,39 @@ pub(super) fn record(stored: &Stored<Payment>, next: &Payment, transaction: &mut
     for (part, entries) in entries.chunks(ENTRIES_A_ROW).enumerate() {
         let key = shard.pending_key(now, transaction.token(), part);
         transaction.put::<PendingRow>(key, None, &entries.to_vec());
+    }
+}
+
+pub(super) fn record_mrr(
+    stored: &Stored<Subscription>,
+    next: &Subscription,
+    transaction: &mut Transaction,
+) {
+    let mut changes =
+        if stored.predates_journal() { stored.record.earlier_mrr_changes() } else { Vec::new() };
+    let (from, to) = (stored.record.mrr().filter(|_| stored.exists()), next.mrr());
+    let at = transaction.context.now;
+    if from != to {
+        let (subscription, revision) = (next.id().clone(), stored.next_version());
+        changes.push(Change { subscription, revision, number: 0, at, from, to });
+    }
+    for (part, changes) in changes.chunks(ENTRIES_A_ROW).enumerate() {
+        let key = mrr::pending_key(next.id(), at, transaction.token(), part);
+        transaction.put::<mrr::PendingRow>(key, None, &changes.to_vec());
+    }
+}
+
+/// A subscription gets its link with its first journal entries, so one backfill serves both.
+pub(super) fn link_customer(
+    stored: &Stored<Subscription>,
+    next: &Subscription,
+    transaction: &mut Transaction,
+) {
+    let is_linked = stored.exists() && !stored.predates_journal();
+    let (before, after) = (is_linked.then(|| link_key(&stored.record.head)), link_key(&next.head));
+    if before.as_ref() != Some(&after) {
+        // A link is only ever created, so it is at its first version.
+        before.into_iter().for_each(|key| transaction.delete(key, 1));
+        transaction.put::<LinkRow>(after, None, next.id());
     }
 }

@@ -10,12 +10,12 @@ use hanbeon_domain::{
 };
 use jiff::Timestamp;
 
-use super::{Effects, notices};
+use super::{Effects, journal, notices};
 use crate::{
     emergency::MovedMoney,
     outbox,
     stored::{
-        ChargeRow, Entry, EntryRow, PointerRow,
+        ChargeRow, Entry, EntryRow, PointerRow, Stored,
         keys::{POINTER, Partition, archived_charge_key, entry_key, redemptions_key},
     },
     transaction::Transaction,
@@ -28,6 +28,11 @@ impl Effects for Subscription {
 
     fn present_concerns(&self, context: &Context) -> Vec<Concern> {
         self.concerns(context.now)
+    }
+
+    fn add_journal_entries(&self, stored: &Stored<Self>, transaction: &mut Transaction) {
+        journal::record_mrr(stored, self, transaction);
+        journal::link_customer(stored, self, transaction);
     }
 
     fn add_effects(&self, before: Option<&Self>, transaction: &mut Transaction) {

@@ -2,7 +2,8 @@
 
 use hanbeon_contract::responses::{
     CancelLimitView, CancelView, CouponView, DailyReport, DailyTotals, IncidentView, InvoiceView,
-    Movement, Page, PaymentSummary, PeriodView, PlanView, Statement, SubscriptionSummary, WorkItem,
+    Movement, Page, PaymentSummary, PeriodView, PlanView, SearchResults, Statement,
+    SubscriptionReport, SubscriptionSummary, WorkItem,
 };
 use hanbeon_domain::{
     ids::{MerchantId, SubscriptionId},
@@ -136,6 +137,37 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<Statement> {
         queries::statement(self.until(deadline), merchant, range).await
+    }
+
+    /// For the month that holds this day, or for the present one.
+    pub async fn subscription_report(
+        &self,
+        month: Option<Date>,
+        deadline: Deadline,
+    ) -> Result<SubscriptionReport> {
+        queries::subscription_report(self.until(deadline), month).await
+    }
+
+    /// By when they were created.
+    pub async fn customer_subscriptions(
+        &self,
+        customer: &str,
+        paging: &Paging,
+        deadline: Deadline,
+    ) -> Result<Page<SubscriptionSummary>> {
+        queries::customer_subscriptions(self.until(deadline), customer, paging).await
+    }
+
+    pub async fn customer_payments(
+        &self,
+        customer: &str,
+        deadline: Deadline,
+    ) -> Result<SearchResults> {
+        queries::customer_payments(self.until(deadline), customer).await
+    }
+
+    pub async fn search(&self, text: &str, deadline: Deadline) -> Result<SearchResults> {
+        queries::search(self.until(deadline), text).await
     }
 
     /// Those that merchants have of their own.

@@ -2,8 +2,8 @@ use async_trait::async_trait;
 use hanbeon_domain::{
     calendar::Period,
     gateway::{
-        BillingKeyBooks, CancelOrder, Cancellation, ChargeOrder, GatewayResult, PaymentBooks,
-        ScheduleBooks,
+        BillingKeyBooks, CancelOrder, Cancellation, ChargeOrder, ErrorKind, GatewayError,
+        GatewayResult, PaymentBooks, ScheduleBooks,
     },
     ids::{BillingKey, PaymentKey, ScheduleId},
 };
@@ -29,6 +29,15 @@ pub trait Gateway: Send + Sync {
     async fn payment(&self, key: &PaymentKey) -> GatewayResult<Option<PaymentBooks>>;
 
     async fn payments(&self, search: &PaymentSearch) -> GatewayResult<PaymentPage>;
+
+    /// A gateway that has no text search makes every search partial.
+    async fn find_payments(&self, _search: &TextSearch) -> GatewayResult<FoundPage> {
+        Err(GatewayError::new(
+            ErrorKind::Refused,
+            "NO_TEXT_SEARCH",
+            "this gateway has no text search",
+        ))
+    }
 
     async fn schedule(&self, id: &ScheduleId) -> GatewayResult<Option<ScheduleBooks>>;
 
@@ -74,6 +83,47 @@ pub struct UnreadablePayment {
     /// `None` if not even its id could be read.
     pub key: Option<PaymentKey>,
     pub problem: String,
+}
+
+/// The store's latest payments that hold a text in one field. It has no `Debug`: the text is private.
+#[derive(Clone, PartialEq, Eq)]
+pub struct TextSearch {
+    pub field: TextField,
+    pub text: String,
+    pub since: Timestamp,
+    pub size: u32,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum TextField {
+    PaymentKey,
+    OrderName,
+    CustomerName,
+    CustomerEmail,
+    CustomerPhoneNumber,
+}
+
+impl TextField {
+    pub fn is_contact(self) -> bool {
+        matches!(self, Self::CustomerName | Self::CustomerEmail | Self::CustomerPhoneNumber)
+    }
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct FoundPage {
+    pub payments: Vec<FoundPayment>,
+    /// PortOne sent something that could not be understood, or that does not match.
+    pub is_incomplete: bool,
+    /// PortOne sent as many as were asked for, so more may match.
+    pub full: bool,
+}
+
+/// The customer's name and contacts stay behind the port.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FoundPayment {
+    pub books: PaymentBooks,
+    pub order_name: Option<String>,
+    pub customer_id: Option<String>,
 }
 
 /// One page of the store's schedules that have yet to run, soonest first.

@@ -62,7 +62,12 @@ pub(crate) async fn subscriptions(
 ) -> Result<Page<SubscriptionSummary>> {
     use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
     let all = [Incomplete, Trialing, Active, PastDue, Cancelled];
-    let ranges = ranges(&all, status, IndexGroup::subscriptions, range);
+    let mut ranges = ranges(&all, status, IndexGroup::subscriptions, range);
+    if !unfolded::is_backfilled(invocation).await? {
+        let earlier =
+            IndexGroup::subscriptions_before_journal(|it| status.is_none_or(|status| status == it));
+        ranges.extend(earlier.into_iter().map(|group| range.of(group)));
+    }
     page(invocation, &ranges, paging, |IndexEntry { key, .. }| async move {
         let Some(Partition::Subscription(id)) = Partition::parse(&key.partition) else {
             return Ok(None);

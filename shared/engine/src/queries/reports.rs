@@ -21,7 +21,7 @@ use crate::{
     jobs,
     ports::{Key, MAX_BATCH, RowQuery},
     stored::{
-        self, RECONCILE_JOB,
+        self, RECONCILE_JOB, Row,
         journal::{Day, DayRow, FiledRow, Shard, filed_key, totals_key},
     },
     table,
@@ -128,12 +128,13 @@ async fn days(
         .map(|entry| (filed_key(&entry, None), entry))
         .collect();
     let mut days = folded_days(invocation, merchant, range).await?;
-    let batches = batches_of(invocation, unfolded.keys().cloned().collect()).await?;
+    let filed = filed_rows::<FiledRow>(invocation, unfolded.keys().cloned().collect()).await?;
 
-    for (entry, batch) in unfolded.into_values().zip(batches) {
+    for (entry, filed) in unfolded.into_values().zip(filed) {
         let date = day_of(entry.movement.at, &invocation.policy().zone);
         let day = days.entry(date).or_insert_with(|| Day::empty(date));
-        if !batch.is_some_and(|batch| day.includes(Shard::of(&entry.movement.payment), batch)) {
+        if !filed.is_some_and(|filed| day.includes(Shard::of(&entry.movement.payment), filed.batch))
+        {
             let part = merchant.map(|merchant| entry.part_of(merchant));
             part.unwrap_or(entry).add_to(&mut day.totals);
         }
@@ -153,11 +154,13 @@ async fn folded_days(
     rows.iter().map(|row| stored::decode::<DayRow>(row).map(|day| (day.date, day))).collect()
 }
 
-/// For each key, the batch that has filed its entry, if one has.
-async fn batches_of(invocation: Invocation<'_>, keys: Vec<Key>) -> Result<Vec<Option<u64>>> {
+/// For each key, its entry as a batch has filed it, if one has.
+pub(super) async fn filed_rows<R: Row>(
+    invocation: Invocation<'_>,
+    keys: Vec<Key>,
+) -> Result<Vec<Option<R::Value>>> {
     let reads: Vec<_> =
         keys.chunks(MAX_BATCH).map(|it| table::read_items(invocation, it)).collect();
     let rows = stream::iter(reads).buffered(READS_AT_ONCE).try_concat().await?;
-    let batch = |row| stored::decode::<FiledRow>(row).map(|filed| filed.batch);
-    rows.iter().map(|row| row.as_ref().map(batch).transpose()).collect()
+    rows.iter().map(|row| row.as_ref().map(stored::decode::<R>).transpose()).collect()
 }

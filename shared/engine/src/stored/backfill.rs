@@ -19,12 +19,12 @@ stored_struct!(BackfillJson for Backfill {
     "isDone" => is_done: bool,
 });
 
-/// Writes the movements of payments that an earlier release stored into the journal.
+/// Writes the entries of the records that an earlier release stored into the journal.
 pub(crate) const JOURNAL_JOB: JobName<JournalBackfillJson> = JobName::new("journal-backfill");
 
 #[derive(Debug, Clone)]
 pub(crate) struct JournalBackfill {
-    /// Its last look found no such payment.
+    /// Its last look found no such record.
     pub is_done: bool,
     /// When it first found some, or first found none.
     pub since: Timestamp,

@@ -21,8 +21,8 @@ use super::{
 };
 use crate::ports::{Key, RowQuery};
 
-/// From this schema on, a payment's head means that all its movements are in the journal. Older
-/// releases refuse such a head, so they cannot add a movement behind the journal's back.
+/// From this schema on, a head means that all its record's entries are in the journal. Older
+/// releases refuse such a head, so they cannot change the record behind the journal's back.
 pub(crate) const JOURNALLED_SINCE_SCHEMA: u32 = 3;
 
 /// A partition takes 1,000 write units a second, and a movement costs its shard three.
@@ -30,7 +30,7 @@ const SHARDS: u32 = 8;
 
 const PENDING: &str = "PENDING#";
 
-/// All of a payment's entries are in one shard.
+/// All of a record's entries are in one shard.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Shard(pub u32);
 
@@ -40,7 +40,15 @@ impl Shard {
     }
 
     pub(crate) fn of(payment: &PaymentKey) -> Self {
-        let digit = u32::from_str_radix(&sha256_hex(payment.as_str())[..1], 16);
+        Self::of_id(payment.as_str())
+    }
+
+    pub(crate) fn of_subscription(id: &SubscriptionId) -> Self {
+        Self::of_id(id.as_str())
+    }
+
+    fn of_id(id: &str) -> Self {
+        let digit = u32::from_str_radix(&sha256_hex(id)[..1], 16);
         Self(digit.expect("a digest is written in hex") % SHARDS)
     }
 

@@ -1,5 +1,5 @@
 //! Where everything lives in the one table. Stored data depends on every string in this file,
-//! and on those in `journal` and `limit`.
+//! and on those in `customer`, `journal`, `limit` and `mrr`.
 
 use hanbeon_domain::{
     ids::{CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
@@ -200,12 +200,33 @@ impl IndexGroup {
 
     pub(crate) fn subscriptions(status: SubscriptionStatus) -> Self {
         Self(match status {
-            SubscriptionStatus::Incomplete => "SUBSCRIPTION#INCOMPLETE",
-            SubscriptionStatus::Trialing => "SUBSCRIPTION#TRIALING",
-            SubscriptionStatus::Active => "SUBSCRIPTION#ACTIVE",
-            SubscriptionStatus::PastDue => "SUBSCRIPTION#PAST_DUE",
-            SubscriptionStatus::Cancelled => "SUBSCRIPTION#CANCELLED",
+            SubscriptionStatus::Incomplete => "BILLING#INCOMPLETE",
+            SubscriptionStatus::Trialing => "BILLING#TRIALING",
+            SubscriptionStatus::Active => "BILLING#ACTIVE",
+            SubscriptionStatus::PastDue => "BILLING#PAST_DUE",
+            SubscriptionStatus::Cancelled => "BILLING#CANCELLED",
         })
+    }
+
+    /// Where schemas 1 and 2 listed the subscriptions of the wanted statuses.
+    pub(crate) fn subscriptions_before_journal(
+        is_wanted: impl Fn(SubscriptionStatus) -> bool,
+    ) -> Vec<Self> {
+        let groups = [
+            (SubscriptionStatus::Incomplete, "SUBSCRIPTION#INCOMPLETE"),
+            (SubscriptionStatus::Trialing, "SUBSCRIPTION#TRIALING"),
+            (SubscriptionStatus::Active, "SUBSCRIPTION#ACTIVE"),
+            (SubscriptionStatus::PastDue, "SUBSCRIPTION#PAST_DUE"),
+            (SubscriptionStatus::Cancelled, "SUBSCRIPTION#CANCELLED"),
+        ];
+        groups.into_iter().filter(|it| is_wanted(it.0)).map(|(_, name)| Self(name)).collect()
+    }
+
+    /// Every subscription in these statuses, whichever release stored it.
+    pub(crate) fn subscriptions_in(statuses: &[SubscriptionStatus]) -> Vec<Self> {
+        let mut groups = Self::subscriptions_before_journal(|it| statuses.contains(&it));
+        groups.extend(statuses.iter().copied().map(Self::subscriptions));
+        groups
     }
 
     pub(crate) fn incidents(status: IncidentStatus) -> Self {

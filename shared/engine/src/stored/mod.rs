@@ -8,12 +8,14 @@ mod format;
 
 mod backfill;
 mod cancel;
+pub(crate) mod customer;
 mod incident;
 mod job;
 pub(crate) mod journal;
 pub(crate) mod keys;
 mod limit;
 mod message;
+pub(crate) mod mrr;
 mod payment;
 mod record;
 mod subscription;

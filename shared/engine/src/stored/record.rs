@@ -6,7 +6,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hanbeon_domain::{ids::IncidentId, payment::Payment, text::sha256_hex};
+use hanbeon_domain::{ids::IncidentId, text::sha256_hex};
 use jiff::Timestamp;
 
 use super::{
@@ -73,14 +73,12 @@ pub(crate) struct Stored<R> {
     pub schema: Option<u32>,
 }
 
-impl Stored<Payment> {
-    /// An earlier release stored it, so none of its movements is in the journal.
+impl<R> Stored<R> {
+    /// An earlier release stored it, so none of its entries is in the journal.
     pub(crate) fn predates_journal(&self) -> bool {
         self.schema.is_some_and(|schema| schema < JOURNALLED_SINCE_SCHEMA)
     }
-}
 
-impl<R> Stored<R> {
     pub(crate) fn unwritten(record: R) -> Self {
         let (versions, raised) = (BTreeMap::new(), BTreeSet::new());
         Self { record, versions, raised, due_at: None, schema: None }

@@ -105,7 +105,8 @@ fn stage_listing(transaction: &mut Transaction, item: Item) {
 pub(crate) async fn list_released(invocation: Invocation<'_>) -> Result<bool> {
     use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
     let statuses = [Incomplete, Trialing, Active, PastDue, Cancelled];
-    let ranges = statuses.map(|status| IndexRange::all_of(IndexGroup::subscriptions(status)));
+    let ranges =
+        Vec::from_iter(IndexGroup::subscriptions_in(&statuses).into_iter().map(IndexRange::all_of));
     let key = Partition::Job("list-plans").head();
     loop {
         let Replaceable { value, version } =

@@ -82,7 +82,9 @@ impl Cursor {
     fn ranges(&self) -> Vec<IndexRange> {
         match self.pass {
             Pass::ByTimer => vec![IndexRange::due(Lane::Timers, None)],
-            Pass::Others => LIVE.map(IndexGroup::subscriptions).map(IndexRange::all_of).into(),
+            Pass::Others => {
+                IndexGroup::subscriptions_in(&LIVE).into_iter().map(IndexRange::all_of).collect()
+            }
         }
     }
 }

@@ -1,4 +1,5 @@
-//! Folding the journal's pending rows into the lists of movements and the days' totals (I13).
+//! Folding the journal's pending rows into the lists of movements, the days' totals and the
+//! months' recurring revenue (I13).
 //!
 //! A batch is claimed, filed, added and deleted, in that order. Each step can be repeated by any
 //! sweep without harm, so none needs a transaction, and a reader can tell at any moment whether an
@@ -7,7 +8,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, future::join_all, stream};
-use hanbeon_domain::{calendar::day_of, ids::MerchantId, journal::Entry};
+use hanbeon_domain::{calendar::day_of, ids::MerchantId, journal::Entry, mrr::Change};
 use jiff::civil::Date;
 
 use crate::{
@@ -22,6 +23,7 @@ use crate::{
         journal::{
             Batch, BatchRow, Day, DayRow, Filed, FiledRow, PendingRow, Shard, filed_key, totals_key,
         },
+        mrr::{self, Month, MonthRow},
     },
     table,
     transaction::{self, Outcome, Transaction},
@@ -83,8 +85,13 @@ async fn left_of(invocation: Invocation<'_>, shard: Shard, batch: &Batch) -> Res
 async fn readable(invocation: Invocation<'_>, rows: Vec<Item>) -> Vec<Item> {
     let mut readable = Vec::new();
     for row in rows {
-        match stored::decode::<PendingRow>(&row) {
-            Ok(_) => readable.push(row),
+        let decoded = if mrr::is_pending_row(&row) {
+            stored::decode::<mrr::PendingRow>(&row).map(drop)
+        } else {
+            stored::decode::<PendingRow>(&row).map(drop)
+        };
+        match decoded {
+            Ok(()) => readable.push(row),
             Err(error) => incidents::report_if_unreadable(invocation, &error).await,
         }
     }
@@ -97,9 +104,62 @@ async fn finish(
     batch: &Batch,
     rows: &[Item],
 ) -> Result<()> {
-    let entries = rows.iter().map(stored::decode::<PendingRow>).collect::<Result<Vec<_>>>()?;
-    let copies: Vec<_> = entries.into_iter().flatten().flat_map(copies_of).collect();
+    let (mut entries, mut changes) = (Vec::new(), Vec::new());
+    for row in rows {
+        if mrr::is_pending_row(row) {
+            changes.extend(stored::decode::<mrr::PendingRow>(row)?);
+        } else {
+            entries.extend(stored::decode::<PendingRow>(row)?);
+        }
+    }
+    fold_movements(invocation, shard, batch, entries).await?;
+    fold_mrr(invocation, shard, batch.number, &changes).await?;
 
+    let mut deletion = Transaction::new(invocation);
+    rows.iter().for_each(|row| deletion.delete(row.key.clone(), row.version));
+    deletion.write_each().await
+}
+
+async fn fold_mrr(
+    invocation: Invocation<'_>,
+    shard: Shard,
+    batch: u64,
+    changes: &[Change],
+) -> Result<()> {
+    let mut filing = Transaction::new(invocation);
+    let mut months = BTreeMap::<_, Vec<&Change>>::new();
+    for change in changes {
+        let filed = mrr::Filed { change: change.clone(), batch };
+        filing.put::<mrr::FiledRow>(mrr::filed_key(change), None, &filed);
+        months.entry(mrr::month_of(change.at, &invocation.policy().zone)).or_default().push(change);
+    }
+    filing.write_each().await?;
+
+    for (first_day, changes) in &months {
+        let key = &mrr::month_key(*first_day);
+        transaction::run(invocation, |mut transaction| async move {
+            let row = table::read::<MonthRow>(invocation, key).await?;
+            let version = row.as_ref().map(|row| row.version);
+            let mut month = row.map_or_else(|| Month::empty(*first_day), |row| row.value);
+            if !month.includes(shard, batch) {
+                changes.iter().for_each(|change| change.add_to(&mut month.flows));
+                month.batches.insert(shard.0, batch);
+                transaction.put::<MonthRow>(key.clone(), version, &month);
+            }
+            Ok((transaction, ()))
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+async fn fold_movements(
+    invocation: Invocation<'_>,
+    shard: Shard,
+    batch: &Batch,
+    entries: Vec<Entry>,
+) -> Result<()> {
+    let copies: Vec<_> = entries.into_iter().flat_map(copies_of).collect();
     let mut filing = Transaction::new(invocation);
     let mut days = BTreeMap::<_, Vec<&Entry>>::new();
     for (merchant, entry) in &copies {
@@ -114,11 +174,7 @@ async fn finish(
         add(invocation, Addition { merchant, date, shard, batch: batch.number, entries })
     });
     let additions: Vec<_> = additions.collect();
-    stream::iter(additions).buffer_unordered(DAYS_AT_ONCE).try_collect::<()>().await?;
-
-    let mut deletion = Transaction::new(invocation);
-    rows.iter().for_each(|row| deletion.delete(row.key.clone(), row.version));
-    deletion.write_each().await
+    stream::iter(additions).buffer_unordered(DAYS_AT_ONCE).try_collect().await
 }
 
 /// The entry whole, and each merchant's part of it.

@@ -4,4 +4,5 @@ mod processors;
 mod replies;
 mod requests;
 mod script;
+mod text_search;
 mod webhooks;

@@ -122,6 +122,7 @@ fn valid_body(route: &str, sign_up: &Value) -> Value {
     });
     let body = match route.rsplit('/').next().unwrap() {
         "webhook" => return paid_notice("known"),
+        "search" => return json!({"text": "known"}),
         "{paymentKey}" => json!({"merchantId": "m1", "currency": "KRW", "items": [item]}),
         "cancels" => {
             with(refund_to_account(1), json!({"requester": "ADMIN", "acknowledge": ["x"]}))

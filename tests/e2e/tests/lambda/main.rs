@@ -20,4 +20,5 @@ mod runbook;
 mod sample_events;
 mod store_contract;
 mod stored_format;
+mod support_policy;
 mod workers;

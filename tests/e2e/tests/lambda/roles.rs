@@ -185,6 +185,8 @@ async fn the_subscription_role_fits() {
         ("PUT /v1/subscriptions/s1/coupon", json!({"couponId": "c1"}), 200),
         ("DELETE /v1/subscriptions/s1/coupon", Value::Null, 200),
         ("POST /v1/subscriptions/s1/credits", json!({"amount": 500, "description": "보상"}), 200),
+        ("GET /v1/customers/c1/subscriptions", Value::Null, 200),
+        ("GET /v1/customers/c1/payments", Value::Null, 200),
         ("GET /v1/subscriptions/s1/invoices", Value::Null, 200),
         ("GET /v1/subscriptions/s1/invoices/upcoming", Value::Null, 200),
         ("POST /v1/subscriptions/s1/change-plan", json!({"planId": "pro"}), 200),
@@ -229,6 +231,7 @@ async fn the_admin_role_fits() {
     expect(&admin, &sync("p1"), 200).await;
     rig.subscribe("s1").await;
     call("POST /v1/subscriptions/s1/sync", json!({}), 200).await;
+    call("POST /v1/search", json!({"text": "고객"}), 200).await;
     call("PUT /v1/merchants/m1/cancel-limit", json!({"dailyLimit": 1}), 200).await;
     call("DELETE /v1/merchants/m1/cancel-limit", json!({}), 200).await;
 

@@ -123,7 +123,7 @@ async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
 
 fn kinds_of(rows: &[Row]) -> BTreeSet<String> {
     let kind = |row: &Row| {
-        // A filed movement's sort key begins with its time.
+        // The sort key of a filed movement or a customer's link begins with a time.
         let prefix = |name| row.text(name).split('#').find(|it| !it.starts_with('2')).unwrap();
         format!("{} {} in schema {}", prefix("pk"), prefix("sk"), row.0["schema"]["N"])
     };
@@ -136,6 +136,9 @@ async fn show(rig: &Rig, rows: &[Row]) -> Map<String, Value> {
         "/v1/movements",
         "/v1/merchants/m1/cancel-limit",
         "/v1/merchants/a/cancel-limit",
+        "/v1/customers/c1/subscriptions",
+        "/v1/reports/subscriptions?month=2028-01",
+        "/v1/reports/subscriptions?month=2028-02",
         "/v1/reports/days?from=2028-01-01&until=2028-03-01",
     ]
     .map(str::to_owned)

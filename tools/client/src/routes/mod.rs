@@ -1,5 +1,6 @@
 mod operator;
 mod shop;
+mod subscription;
 
 use hanbeon_contract::responses::Page;
 use reqwest::{Method, RequestBuilder};

@@ -2,8 +2,8 @@
 
 use hanbeon_contract::responses::{
     CancelLimitView, CancelView, DailyReport, DailyTotals, Health, IncidentView, Movement, Page,
-    PaymentSummary, PaymentView, Statement, SubscriptionSummary, SubscriptionView, WebhookReport,
-    WorkItem,
+    PaymentSummary, PaymentView, SearchResults, Statement, SubscriptionReport, SubscriptionSummary,
+    SubscriptionView, WebhookReport, WorkItem,
 };
 use hanbeon_domain::{
     incident::IncidentStatus,
@@ -108,6 +108,17 @@ impl Client {
         let path = ["v1", "merchants", merchant, "statement"];
         let request = self.operator.request(Method::GET, &path)?;
         self.record(request.query(&[("from", from), ("until", until)])).await
+    }
+
+    /// For the month that holds this day, or for the present one.
+    pub async fn subscription_report(&self, month: Option<Date>) -> Result<SubscriptionReport> {
+        let request = self.operator.request(Method::GET, &["v1", "reports", "subscriptions"])?;
+        let month = month.map(|day| day.strftime("%Y-%m").to_string());
+        self.record(request.query(&[("month", month)])).await
+    }
+
+    pub async fn search(&self, text: &str) -> Result<SearchResults> {
+        Ok(self.post_as_operator(&["v1", "search"], &json!({"text": text})).await?.record)
     }
 
     /// Those that are set, by merchant.

@@ -2,7 +2,7 @@
 
 use hanbeon_contract::responses::{
     CancelAnswer, CancelView, CouponView, InvoiceView, Page, PaymentView, PeriodView, PlanView,
-    SubscriptionView,
+    SearchResults, SubscriptionSummary, SubscriptionView,
 };
 use reqwest::{Method, RequestBuilder};
 use serde::Serialize;
@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::{Client, WithRemark, payment_request};
 use crate::{
+    endpoint::encode_segment,
     error::Result,
     exchange::ApiResponse,
     requests::{Adoption, Credit, Extra, Paging, Refund, Remark, Terms, Withdrawal},
@@ -77,6 +78,25 @@ impl Client {
 
     pub async fn subscription(&self, id: &str) -> Result<SubscriptionView> {
         self.record(self.shop.request(Method::GET, &["v1", "subscriptions", id])?).await
+    }
+
+    pub async fn customer_subscriptions(
+        &self,
+        customer: &str,
+        paging: Paging,
+    ) -> Result<Page<SubscriptionSummary>> {
+        self.record(self.customer_request(customer, "/subscriptions")?.query(&paging)).await
+    }
+
+    /// A subscriber's latest, the newest first.
+    pub async fn customer_payments(&self, customer: &str) -> Result<SearchResults> {
+        self.record(self.customer_request(customer, "/payments")?).await
+    }
+
+    fn customer_request(&self, customer: &str, rest: &str) -> Result<RequestBuilder> {
+        encode_segment(customer)?;
+        let path = hanbeon_contract::paths::customer(customer, rest);
+        Ok(self.shop.request_encoded(Method::GET, &path))
     }
 
     pub async fn periods(&self, id: &str, paging: Paging) -> Result<Page<PeriodView>> {

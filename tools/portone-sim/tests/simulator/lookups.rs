@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use portone_sim::{Charge, Checkout, Quirks};
+use portone_sim::{Charge, Checkout, Customer, Quirks};
 use serde_json::json;
 
 use crate::{DAY, KEY, Shop, after, cancel_request, request};
@@ -111,4 +111,23 @@ fn seeds_vary_every_quirk() {
         let answers: BTreeSet<_> = drawn.iter().map(|quirks| quirks[name].to_string()).collect();
         assert!(answers.len() > 1, "{name}");
     }
+}
+
+#[test]
+fn a_text_search_finds_a_part_of_its_field() {
+    let mut shop = Shop::new();
+    let customer = Customer { email: Some("Hong@example.com".into()), ..Customer::default() };
+    shop.pay(Checkout { customer, order_name: "쌀 1kg".into(), ..Checkout::new("p2", 1) }).unwrap();
+    let filter =
+        |field, value| json!({"filter": {"textSearch": [{"field": field, "value": value}]}});
+    for (field, value, expected) in [
+        ("CUSTOMER_EMAIL", "hong@", vec!["p2"]),
+        ("CUSTOMER_NAME", "hong@", vec![]),
+        ("ALL", "쌀", vec!["p2"]),
+        ("PAYMENT_ID", "p1", vec!["p1"]),
+    ] {
+        assert_eq!(shop.list("/payments", filter(field, value)), expected, "{field}");
+    }
+    let not_simulated = request("GET", "/payments").body(filter("CARD_BIN", "4"));
+    assert_eq!(shop.send(not_simulated).error(), (400, "INVALID_REQUEST"));
 }

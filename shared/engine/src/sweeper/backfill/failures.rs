@@ -1,6 +1,6 @@
 //! Gives the failed requests that schema 1 stored their place in the list of failures.
 
-use hanbeon_domain::{ids::PaymentKey, payment::Payment};
+use hanbeon_domain::payment::Payment;
 use jiff::SignedDuration;
 
 use super::walk::{DEPLOY_TIME, walk};
@@ -29,7 +29,7 @@ pub(crate) async fn run(invocation: Invocation<'_>) -> Result<()> {
     let job = jobs::claim(invocation, &LIST_FAILURES_JOB, first_run(invocation)).await?;
     let Some(mut job) = job else { return Ok(()) };
     let payments = Vec::from_iter(IndexGroup::paid_payments().into_iter().map(IndexRange::all_of));
-    let visit = |key| list_failures(invocation, key);
+    let visit = |record| list_failures(invocation, record);
     let walked = walk(invocation, &payments, &mut job.state.after, visit).await;
     job.state.is_done = walked == Ok(true);
     let pause = if job.state.is_done { NEVER } else { SignedDuration::ZERO };
@@ -37,8 +37,9 @@ pub(crate) async fn run(invocation: Invocation<'_>) -> Result<()> {
     walked.map(drop)
 }
 
-async fn list_failures(invocation: Invocation<'_>, key: PaymentKey) -> Result<()> {
-    let (partition, key) = (&Partition::Payment(key.clone()).key(), &key);
+async fn list_failures(invocation: Invocation<'_>, record: Partition) -> Result<()> {
+    let Partition::Payment(key) = &record else { return Ok(()) };
+    let partition = &record.key();
     let list_some = |mut transaction| async move {
         let rows = table::read_record(invocation, partition).await?;
         let Some(stored) = rows.decode::<Payment>(key)? else { return Ok((transaction, 0)) };

@@ -1,7 +1,6 @@
-//! A resumable walk over payments in the list index.
+//! A resumable walk over records in the list index.
 
 use futures::{StreamExt, TryStreamExt, stream};
-use hanbeon_domain::ids::PaymentKey;
 use jiff::SignedDuration;
 
 use crate::{
@@ -17,31 +16,31 @@ use crate::{
 pub(super) const DEPLOY_TIME: SignedDuration = SignedDuration::from_hours(1);
 
 const PAGE_SIZE: usize = 200;
-const PAYMENTS_AT_ONCE: usize = 16;
+const RECORDS_AT_ONCE: usize = 16;
 
 /// Returns whether it reached the end. `after` moves only past pages that are done, and a damaged
-/// payment is passed over.
+/// record is passed over.
 pub(super) async fn walk<F: Future<Output = Result<()>>>(
     invocation: Invocation<'_>,
-    payments: &[IndexRange],
+    records: &[IndexRange],
     after: &mut Option<String>,
-    visit: impl Fn(PaymentKey) -> F,
+    visit: impl Fn(Partition) -> F,
 ) -> Result<bool> {
     let visit = &visit;
     while !invocation.is_past_deadline() {
         let order = Order::OldestFirst;
-        let page = index::page(invocation, payments, after.as_deref(), order, PAGE_SIZE).await?;
+        let page = index::page(invocation, records, after.as_deref(), order, PAGE_SIZE).await?;
         let last = page.entries.last().map(|entry| entry.position.clone());
         let visits = stream::iter(page.entries).map(|IndexEntry { key, .. }| async move {
-            let Some(Partition::Payment(payment)) = Partition::parse(&key.partition) else {
+            let Some(record) = Partition::parse(&key.partition) else {
                 return Ok(());
             };
-            match containment::isolate(invocation, &key.partition, visit(payment)).await {
+            match containment::isolate(invocation, &key.partition, visit(record)).await {
                 Err(Error::Unreadable { .. }) => Ok(()),
                 result => result,
             }
         });
-        visits.buffer_unordered(PAYMENTS_AT_ONCE).try_collect::<()>().await?;
+        visits.buffer_unordered(RECORDS_AT_ONCE).try_collect::<()>().await?;
         *after = last.filter(|_| page.has_more);
         if !page.has_more {
             return Ok(true);
