@@ -626,6 +626,9 @@ Resources:
         ListLimits:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/cancel-limits"}
+        ListFullestLimits:
+          Type: HttpApi
+          Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/cancel-limits/fullest"}
         GetStatement:
           Type: HttpApi
           Properties: {ApiId: !Ref OperatorApi, Method: GET, Path: "/v1/merchants/{merchantId}/statement"}

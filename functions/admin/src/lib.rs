@@ -12,6 +12,7 @@ hanbeon_http::routes![
     limits::get_cancel_limit,
     limits::remove_cancel_limit,
     limits::list_cancel_limits,
+    limits::list_fullest_limits,
     lists::list_payments,
     lists::list_cancels,
     lists::list_subscriptions,

@@ -1,7 +1,7 @@
 use axum::Json;
 use hanbeon_contract::{
     requests::{CurrencyQuery, LimitBody, PageQuery, RemoveLimitBody, Text, author},
-    responses::{CancelLimitView, Page},
+    responses::{CancelLimitView, FullestLimits, Page},
 };
 use hanbeon_domain::{history::Remark, money::Currency, refusal::Refusal};
 use hanbeon_http::{Body, Call, Query, Result, paging};
@@ -79,6 +79,23 @@ pub async fn list_cancel_limits(
     Query(page): Query<PageQuery>,
 ) -> Result<Json<Page<CancelLimitView>>> {
     Ok(Json(call.engine.cancel_limits(&paging(page)?, call.deadline).await?))
+}
+
+/// List the eight merchants that are nearest their limit today
+///
+/// Whether it is their own or the stack's default.
+#[utoipa::path(
+    get,
+    path = "/v1/cancel-limits/fullest",
+    params(CurrencyQuery),
+    responses((status = 200, description = "The limits, and today's use.", body = FullestLimits)),
+)]
+pub async fn list_fullest_limits(
+    call: Call,
+    Query(query): Query<CurrencyQuery>,
+) -> Result<Json<FullestLimits>> {
+    let currency = query.currency.unwrap_or_else(Currency::krw);
+    Ok(Json(call.engine.fullest_limits(&currency, call.deadline).await?))
 }
 
 fn one_currency(in_body: Option<Currency>, query: CurrencyQuery) -> Result<Currency, Refusal> {

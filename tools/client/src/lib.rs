@@ -8,6 +8,8 @@ mod exchange;
 mod requests;
 mod routes;
 mod signer;
+pub mod spreadsheet;
+pub mod text;
 
 pub use amount::{AmountError, TypedAmount};
 pub use deprecated::*;

@@ -3,7 +3,7 @@
 
 use hanbeon_contract::responses::{CancelledUnits, PaymentItemId};
 use hanbeon_domain::{
-    gateway::{Customer, RefundAccount, Requester},
+    gateway::{Customer, PromotionOption, RefundAccount, Requester},
     subscription::{SubscriptionStatus, When},
 };
 use jiff::Timestamp;
@@ -86,6 +86,8 @@ pub struct Refund {
     pub refund_account: Option<RefundAccount>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refund_email: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub promotion_discount_retain_option: Option<PromotionOption>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub acknowledge: Vec<String>,
     pub actor: Option<String>,

@@ -50,11 +50,6 @@ pub fn money(amount: i64, currency: &str) -> String {
     }
 }
 
-/// In the major unit, as a spreadsheet reads a number: `-12000`, `12.05`.
-pub fn plain(amount: i64, currency: &str) -> String {
-    money(amount, currency).replace(|c: char| !matches!(c, '0'..='9' | '-' | '.'), "")
-}
-
 /// The shop's own, which have no currency. `None` for none.
 pub fn points(amount: i64) -> Option<String> {
     (amount != 0).then(|| money(amount, "KRW").replace(" KRW", ""))
@@ -85,14 +80,4 @@ pub fn totals_table(totals: &[CurrencyTotals]) -> Vec<String> {
         ]
     });
     table(["CHARGES>", "CHARGED>", "REFUNDS>", "REFUNDED>", "NET>"], rows)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_spreadsheet_gets_the_major_unit() {
-        assert_eq!([plain(-1_234_500, "KRW"), plain(-120_005, "USD")], ["-1234500", "-1200.05"]);
-    }
 }

@@ -8,35 +8,24 @@ use std::{
 };
 
 use clap::Args;
-use hanbeon_client::{TimeRange, every_page};
+use hanbeon_client::{
+    TimeRange, every_page,
+    spreadsheet::{MOVEMENT_COLUMNS, movement_cells},
+};
 use hanbeon_contract::responses::{CurrencyTotals, Movement};
 use hanbeon_domain::calendar::Period;
 use jiff::civil::Date;
 use serde_json::json;
 
 use crate::{
-    amounts::{plain, totals_table},
+    amounts::totals_table,
     dates,
     exit::{Exit, Result},
-    sheet::write::{self, text_cell},
-    table::{name, section},
+    sheet::write,
+    table::section,
     target::Session,
     terminal,
 };
-
-const COLUMNS: [&str; 11] = [
-    "at",
-    "kind",
-    "paymentKey",
-    "merchantId",
-    "amount",
-    "taxFreeAmount",
-    "currency",
-    "subscriptionId",
-    "cancellationId",
-    "cancelRequestId",
-    "reason",
-];
 
 #[derive(Args)]
 pub struct Options {
@@ -62,7 +51,8 @@ pub async fn run(session: &Session, options: Options) -> Result {
     if movements.is_empty() {
         refuse_empty_export(&path, &month, options.merchant.as_deref())?;
     }
-    write::replace(&path, COLUMNS, movements.iter().map(|it| cells(session, it)))?;
+    let rows = movements.iter().map(|it| movement_cells(it, &session.zone));
+    write::replace(&path, MOVEMENT_COLUMNS, rows)?;
 
     let totals = totals(&movements);
     let file = path.display().to_string();
@@ -120,21 +110,4 @@ async fn fetch(session: &Session, merchant: Option<&str>, period: Period) -> Res
         Ok(page)
     });
     Ok(movements.await?)
-}
-
-fn cells(session: &Session, it: &Movement) -> [String; COLUMNS.len()] {
-    let optional = |text: &Option<String>| text.as_deref().map(text_cell).unwrap_or_default();
-    [
-        session.time(it.at),
-        name(it.kind),
-        text_cell(&it.payment_key),
-        text_cell(&it.merchant_id),
-        plain(it.amount, &it.currency),
-        plain(it.tax_free_amount, &it.currency),
-        text_cell(&it.currency),
-        optional(&it.subscription_id),
-        optional(&it.cancellation_id),
-        optional(&it.cancel_request_id),
-        optional(&it.reason),
-    ]
 }

@@ -3,9 +3,8 @@
 use std::fmt::Display;
 
 use console::measure_text_width;
+use hanbeon_client::text::printable;
 use serde::Serialize;
-
-use crate::terminal::printable;
 
 const NOTHING: &str = "-";
 

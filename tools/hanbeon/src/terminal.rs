@@ -9,6 +9,7 @@ use std::{
     time::Duration,
 };
 
+use hanbeon_client::text::{is_unprintable, printable};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use serde::Serialize;
 use serde_json::json;
@@ -37,15 +38,6 @@ impl Output {
         self.show(&failure.problem.map_or(own, |problem| json!(problem)), Vec::new);
         failure.exit
     }
-}
-
-fn is_unprintable(c: char) -> bool {
-    // Line and paragraph separators, and the marks that change the direction of text.
-    c.is_control() || matches!(c, '\u{2028}'..='\u{202E}' | '\u{2066}'..='\u{2069}')
-}
-
-pub fn printable(text: &str) -> String {
-    text.replace(is_unprintable, " ")
 }
 
 pub fn print(line: &str) {

@@ -2,7 +2,10 @@ use std::{sync::Arc, time::Duration};
 
 use anyhow::Result;
 use hanbeon_contract::responses::{SweepReport, WebhookReport};
-use hanbeon_engine::{Engine, Worker, ports::EventBus};
+use hanbeon_engine::{
+    Engine, Worker,
+    ports::{Clock, EventBus},
+};
 use jiff::{SignedDuration, Timestamp};
 use tokio::sync::Mutex;
 
@@ -12,6 +15,11 @@ use crate::{Sink, TestClock, invocations::Invocations};
 pub(crate) const SWEEP_TIME: SignedDuration = SignedDuration::from_secs(51);
 /// Far oftener than the deployed minute, since it also stands in for the table's stream.
 pub(crate) const SWEEP_PAUSE: Duration = Duration::from_secs(2);
+
+/// So that a thousand timers in an hour cost one sweep.
+const SHORTEST_STEP: SignedDuration = SignedDuration::from_hours(1);
+/// The daily jobs and open movements have no timer.
+const LONGEST_STEP: SignedDuration = SignedDuration::from_hours(24);
 
 /// What the `/dev` routes act on.
 pub struct Parts {
@@ -55,6 +63,17 @@ impl Parts {
     pub(crate) async fn advance_between_sweeps(&self, by: SignedDuration) -> Result<Timestamp> {
         let _alone = tokio::time::timeout(SWEEP_PAUSE, self.sweeping.lock()).await;
         self.clock.advance(by)
+    }
+
+    /// Moves the clock to the next timer, but not past `until`, and sweeps there.
+    pub(crate) async fn step_towards(&self, until: Timestamp) -> Result<Timestamp> {
+        let timer = self.engine.next_timer(self.engine.deadline_in(SWEEP_TIME)).await?;
+        let now = self.clock.now();
+        let wait = timer.map_or(LONGEST_STEP, |at| at.duration_since(now));
+        let left = until.duration_since(now).max(SignedDuration::ZERO);
+        self.advance_between_sweeps(wait.clamp(SHORTEST_STEP, LONGEST_STEP).min(left)).await?;
+        self.sweep().await;
+        Ok(self.clock.now())
     }
 
     /// Kills every request and sweep that is under way, as the death of their processes would.

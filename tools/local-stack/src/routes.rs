@@ -12,7 +12,7 @@ use hanbeon_contract::responses::{Page, SweepReport};
 use hanbeon_domain::refusal::Refusal;
 use hanbeon_engine::ports::Clock;
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 use portone_sim::Simulator;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -24,6 +24,7 @@ type Stack = State<Arc<Parts>>;
 pub(crate) fn router(parts: Arc<Parts>, simulator: Option<&Simulator>) -> Router {
     let router = Router::new()
         .route("/dev/clock", get(clock).post(advance_clock))
+        .route("/dev/clock/step", post(step_clock))
         .route("/dev/info", get(info))
         .route("/dev/sweep", post(sweep))
         .route("/dev/mail", get(mail))
@@ -50,6 +51,18 @@ async fn advance_clock(State(stack): Stack, body: Bytes) -> hanbeon_http::Result
         serde_json::from_slice(&body).map_err(|error| invalid(error.to_string()))?;
     let now = stack.advance_between_sweeps(SignedDuration::from_secs(advance_seconds)).await;
     Ok(Json(json!({ "now": now.map_err(|error| invalid(error.to_string()))? })))
+}
+
+async fn step_clock(State(stack): Stack, body: Bytes) -> hanbeon_http::Result<Json<Value>> {
+    #[derive(Deserialize)]
+    #[serde(deny_unknown_fields)]
+    struct Step {
+        until: Timestamp,
+    }
+    let Step { until } =
+        serde_json::from_slice(&body).map_err(|error| Refusal::invalid("until", error))?;
+    let now = stack.step_towards(until).await.map_err(|error| Refusal::invalid("until", error))?;
+    Ok(Json(json!({ "now": now })))
 }
 
 async fn info(State(stack): Stack) -> Json<Value> {

@@ -1,8 +1,10 @@
 use hanbeon_domain::{
-    gateway::{Cancellation, Requester},
+    gateway::{Cancellation, PromotionOption, Requester},
     history::Entry,
     journal::Share,
-    payment::{AccountHint, Cancel, CancelState, CancelStatus, Failure, Payment, PendingReason},
+    payment::{
+        AccountHint, Cancel, CancelState, CancelStatus, Failure, Payment, PendingReason, Target,
+    },
     refusal::Doubt,
 };
 use jiff::Timestamp;
@@ -62,6 +64,9 @@ pub struct CancelView {
     pub failed_at: Option<Timestamp>,
     pub version: u64,
     pub failure: Option<Failure>,
+    /// Of a failed request that can be retried: what its retry must state, beside this record's fields.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sent_as: Option<SentAs>,
     pub last_error: Option<LastError>,
     pub history: Vec<Entry>,
     /// Within a very large payment: `items` and `history` are left empty. The request's own route has them.
@@ -74,6 +79,31 @@ pub struct CancelView {
 pub struct CancelledUnits {
     pub payment_item_id: PaymentItemId,
     pub quantity: i64,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct SentAs {
+    pub form: RefundForm,
+    /// The lines that `PAYMENT_ITEM_IDS` or `REMAINING_OF` named.
+    pub payment_item_ids: Vec<PaymentItemId>,
+    /// The merchant that `AMOUNT` named.
+    pub merchant_id: Option<String>,
+    pub keep_deductions: bool,
+    pub promotion_discount_retain_option: Option<PromotionOption>,
+    /// It had a `refundEmail`, which is never shown.
+    pub has_refund_email: bool,
+}
+
+/// The field by which a request said what to refund.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum RefundForm {
+    PaymentItemIds,
+    RemainingOf,
+    All,
+    Items,
+    Amount,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -160,10 +190,34 @@ impl CancelView {
             failed_at: cancel.failed_at(),
             version: cancel.history.version(),
             failure: cancel.failure().cloned(),
+            sent_as: SentAs::new(payment, cancel),
             last_error: cancel.last_error.as_ref().map(Into::into),
             history: cancel.history.entries().to_vec(),
             abridged: false,
         }
+    }
+}
+
+impl SentAs {
+    fn new(payment: &Payment, cancel: &Cancel) -> Option<Self> {
+        if cancel.failure().is_none() || cancel.withdrawal.is_some_and(|it| it.settled_elsewhere) {
+            return None;
+        }
+        let (form, ids) = match payment.target_of(cancel)? {
+            Target::Lines { ids, .. } => (RefundForm::PaymentItemIds, Some(ids)),
+            Target::Remaining { ids, .. } => (RefundForm::RemainingOf, Some(ids)),
+            Target::All | Target::AllBut { .. } => (RefundForm::All, None),
+            Target::Units { .. } => (RefundForm::Items, None),
+            Target::Amount { .. } | Target::AmountOf { .. } => (RefundForm::Amount, None),
+        };
+        Some(Self {
+            form,
+            payment_item_ids: ids.iter().flatten().map(Into::into).collect(),
+            merchant_id: cancel.terms.borne_by.as_ref().map(ToString::to_string),
+            keep_deductions: cancel.terms.keeps_deductions,
+            promotion_discount_retain_option: cancel.terms.promotion,
+            has_refund_email: cancel.terms.email_digest.is_some(),
+        })
     }
 }
 

@@ -6,6 +6,8 @@ use jiff::{Timestamp, civil::Date};
 use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
+use super::LastError;
+
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct CancelLimitView {
@@ -22,6 +24,12 @@ pub struct CancelLimitView {
     pub used: i64,
     /// Who changed the limit, and why.
     pub history: Vec<Entry>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+pub struct FullestLimits {
+    /// The largest share in use first; then those without a limit, by what they have used.
+    pub items: Vec<CancelLimitView>,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -85,6 +93,21 @@ pub struct WorkItem {
     pub since: Timestamp,
     /// When the sweeper takes it up next.
     pub due_at: Timestamp,
+    /// What a `TIMER` is for.
+    pub timer: Option<TimerKind>,
+    /// Why a movement's last try did not finish it.
+    pub last_error: Option<LastError>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum TimerKind {
+    /// A subscription's period has ended.
+    PeriodEnd,
+    /// A failed renewal is to be charged again.
+    Retry,
+    /// Anything else: the record is to be compared with PortOne's books.
+    Check,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Payment;
+use super::{Cancel, Payment};
 use crate::{
     gateway::{PromotionOption, RefundAccount, Requester},
     history::Author,
@@ -152,6 +152,33 @@ impl Payment {
         };
         let gate = target.key().map_or_else(|| hash.clone(), keyed_gate);
         Ok(Identity { id: CancelId(derived_id("cr_", &[payment.as_str(), &gate])), gate, hash })
+    }
+
+    /// What a request asked for, if its record holds enough to ask for the same again. The record
+    /// does not name its form, so each is tried until one gives its identity.
+    pub fn target_of(&self, cancel: &Cancel) -> Option<Target> {
+        let (terms, deduction) = (&cancel.terms, cancel.terms.deduction);
+        let lines = cancel.claims.iter().map(|claim| self.lines()[claim.line].id.clone());
+        let ids: BTreeSet<_> = lines.collect();
+        let mut forms = vec![
+            Target::AllBut { deduction, keep_deductions: terms.keeps_deductions },
+            Target::Lines { ids: ids.clone(), deduction },
+            Target::Remaining { ids, deduction },
+        ];
+        if let Some(key) = cancel.idempotency_key.clone() {
+            let units = self.claimed_items(cancel).map(|(id, count)| (id.clone(), count)).collect();
+            forms.push(Target::Units { key: key.clone(), units, deduction });
+            let (amount, tax_free) = (cancel.amount.total, Some(cancel.amount.tax_free));
+            let line = self.goodwill_item(cancel).cloned().map(Bearer::Line);
+            forms.push(match line.or(terms.borne_by.clone().map(Bearer::Merchant)) {
+                Some(bearer) => Target::AmountOf { key, amount, tax_free, bearer },
+                None => Target::Amount { key, amount, tax_free },
+            });
+        }
+        forms.into_iter().find(|target| {
+            self.identify(target)
+                .is_ok_and(|it| it.id == cancel.id && it.hash == cancel.request_hash)
+        })
     }
 
     /// The tax-free share may be left out only where what bears the amount leaves one possibility.

@@ -1,17 +1,18 @@
 //! Lists and reports.
 
 use hanbeon_contract::responses::{
-    CancelLimitView, CancelView, CouponView, DailyReport, DailyTotals, IncidentView, InvoiceView,
-    Movement, Page, PaymentSummary, PeriodView, PlanView, SearchResults, Statement,
+    CancelLimitView, CancelView, CouponView, DailyReport, DailyTotals, FullestLimits, IncidentView,
+    InvoiceView, Movement, Page, PaymentSummary, PeriodView, PlanView, SearchResults, Statement,
     SubscriptionReport, SubscriptionSummary, WorkItem,
 };
 use hanbeon_domain::{
     ids::{MerchantId, SubscriptionId},
     incident::IncidentStatus,
+    money::Currency,
     payment::PaymentStatus,
     subscription::SubscriptionStatus,
 };
-use jiff::civil::Date;
+use jiff::{Timestamp, civil::Date};
 
 use super::Engine;
 use crate::{
@@ -107,6 +108,11 @@ impl Engine {
         queries::work(self.until(deadline), paging).await
     }
 
+    /// When the earliest timer is due, for a clock that skips the time between.
+    pub async fn next_timer(&self, deadline: Deadline) -> Result<Option<Timestamp>> {
+        queries::next_timer(self.until(deadline)).await
+    }
+
     pub async fn movements(
         &self,
         range: TimeRange,
@@ -177,5 +183,13 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<Page<CancelLimitView>> {
         queries::cancel_limits(self.until(deadline), paging).await
+    }
+
+    pub async fn fullest_limits(
+        &self,
+        currency: &Currency,
+        deadline: Deadline,
+    ) -> Result<FullestLimits> {
+        queries::fullest_limits(self.until(deadline), currency).await
     }
 }

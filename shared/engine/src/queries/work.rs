@@ -1,6 +1,6 @@
 //! Open work: the due index, as an operator reads it.
 
-use hanbeon_contract::responses::{Page, WorkItem, WorkKind};
+use hanbeon_contract::responses::{Page, TimerKind, WorkItem, WorkKind};
 use hanbeon_domain::{
     incident::SubjectKind,
     money::Money,
@@ -19,7 +19,10 @@ use crate::{
         MessageRow, Stored,
         keys::{Lane, Partition, time_of},
     },
-    table::{self, index::IndexRange},
+    table::{
+        self,
+        index::{self, IndexRange, Order},
+    },
 };
 
 pub(crate) async fn work(invocation: Invocation<'_>, paging: &Paging) -> Result<Page<WorkItem>> {
@@ -34,6 +37,13 @@ pub(crate) async fn work(invocation: Invocation<'_>, paging: &Paging) -> Result<
 pub(crate) async fn count_unfinished(invocation: Invocation<'_>) -> Result<usize> {
     let work = |entry| work_in(invocation, entry);
     fold(invocation, &ranges(invocation), work, 0, |count, _| *count += 1).await
+}
+
+/// When the earliest timer is due, which may be in the past.
+pub(crate) async fn next_timer(invocation: Invocation<'_>) -> Result<Option<Timestamp>> {
+    let timers = [IndexRange::due(Lane::Timers, None)];
+    let earliest = index::page(invocation, &timers, None, Order::OldestFirst, 1).await?.entries;
+    Ok(earliest.first().and_then(|entry| time_of(&entry.position)))
 }
 
 fn ranges(invocation: Invocation) -> Vec<IndexRange> {
@@ -57,6 +67,8 @@ async fn work_in(invocation: Invocation<'_>, entry: IndexEntry) -> Result<Vec<Wo
         currency: None,
         since: due_at,
         due_at,
+        timer: Some(TimerKind::Check),
+        last_error: None,
     };
     let read = async {
         Ok(match Partition::parse(&entry.key.partition) {
@@ -66,12 +78,11 @@ async fn work_in(invocation: Invocation<'_>, entry: IndexEntry) -> Result<Vec<Wo
             }
             Some(Partition::Subscription(id)) => {
                 let stored = records::load_subscription(invocation, &id).await?;
-                work_of(
-                    &stored,
-                    open_charges,
-                    timer(SubjectKind::Subscription, id.to_string()),
-                    now,
-                )
+                let timer = WorkItem {
+                    timer: Some(timer_of(&stored.record, now)),
+                    ..timer(SubjectKind::Subscription, id.to_string())
+                };
+                work_of(&stored, open_charges, timer, now)
             }
             Some(Partition::Resync(key)) => vec![timer(SubjectKind::Payment, key.to_string())],
             Some(Partition::Reaudit(id)) => vec![timer(SubjectKind::Subscription, id.to_string())],
@@ -86,6 +97,7 @@ async fn work_in(invocation: Invocation<'_>, entry: IndexEntry) -> Result<Vec<Wo
                         _ => "UNDELIVERED".to_owned(),
                     },
                     since: row.value.created_at,
+                    timer: None,
                     ..timer(SubjectKind::Message, id)
                 }))
             }
@@ -106,9 +118,19 @@ fn work_of<R>(
     if movements.is_empty() && stored.is_due(now) { vec![timer] } else { movements }
 }
 
+fn timer_of(subscription: &Subscription, now: Timestamp) -> TimerKind {
+    let head = &subscription.head;
+    let has_ended = head.term.is_some_and(|term| term.period.end <= now);
+    match head.dunning {
+        Some(dunning) if dunning.next_retry_at <= now => TimerKind::Retry,
+        None if has_ended && head.ending.is_none() => TimerKind::PeriodEnd,
+        _ => TimerKind::Check,
+    }
+}
+
 fn about(record: &WorkItem, reference: String, money: &Money) -> WorkItem {
     let (amount, currency) = (Some(money.amount), Some(money.currency.to_string()));
-    WorkItem { reference: Some(reference), amount, currency, ..record.clone() }
+    WorkItem { reference: Some(reference), amount, currency, timer: None, ..record.clone() }
 }
 
 fn open_cancels(payment: &Payment, record: &WorkItem, now: Timestamp) -> Vec<WorkItem> {
@@ -117,6 +139,7 @@ fn open_cancels(payment: &Payment, record: &WorkItem, now: Timestamp) -> Vec<Wor
             kind: WorkKind::Cancel,
             state: serde_json::json!(cancel.pending_reason(now)?).as_str()?.to_owned(),
             since: cancel.terms.accepted_at,
+            last_error: cancel.last_error.as_ref().map(Into::into),
             ..about(record, cancel.id.to_string(), &payment.money(cancel.amount))
         })
     });
@@ -132,7 +155,9 @@ fn open_charges(subscription: &Subscription, record: &WorkItem, now: Timestamp) 
                 _ => (WorkKind::Charge, "CHARGING", charge.time_to_pay.unwrap_or(charge.opened_at)),
             };
             let about = about(record, charge.payment.to_string(), &charge.price);
-            WorkItem { kind, state: state.to_owned(), since, ..about }
+            let fault = charge.merchant_fault.as_ref().map(|fault| &fault.error);
+            let last_error = charge.last_error.as_ref().or(fault).map(Into::into);
+            WorkItem { kind, state: state.to_owned(), since, last_error, ..about }
         });
     open.collect()
 }

@@ -107,6 +107,10 @@ pub(crate) fn totals_key(merchant: Option<&MerchantId>, day: Date) -> Key {
     Key { partition, sort: format!("DAY#{day}") }
 }
 
+pub(crate) fn merchant_of_totals(key: &Key) -> Option<MerchantId> {
+    key.partition.strip_prefix("TOTALS#")?.parse().ok()
+}
+
 stored_value!(PendingRow(Vec<EntryJson>));
 
 impl Row for PendingRow {

@@ -165,6 +165,9 @@ impl IndexGroup {
     /// The limits that merchants have of their own.
     pub(crate) const LIMITS: Self = Self("LIMIT");
 
+    /// The totals of each merchant's days with a refund, by the day's start.
+    pub(crate) const DAYS_WITH_REFUNDS: Self = Self("TOTALS#REFUNDED");
+
     /// Failed cancel requests that nobody has withdrawn.
     pub(crate) const FAILED_CANCELS: Self = Self("CANCEL#FAILED");
 

@@ -8,7 +8,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use futures::{StreamExt, TryStreamExt, future::join_all, stream};
-use hanbeon_domain::{calendar::day_of, ids::MerchantId, journal::Entry, mrr::Change};
+use hanbeon_domain::{
+    calendar::{Period, day_of},
+    ids::MerchantId,
+    journal::Entry,
+    mrr::Change,
+};
 use jiff::civil::Date;
 
 use crate::{
@@ -23,6 +28,7 @@ use crate::{
         journal::{
             Batch, BatchRow, Day, DayRow, Filed, FiledRow, PendingRow, Shard, filed_key, totals_key,
         },
+        keys::IndexGroup,
         mrr::{self, Month, MonthRow},
     },
     table,
@@ -215,7 +221,11 @@ async fn add(invocation: Invocation<'_>, addition: Addition<'_>) -> Result<()> {
         }
         entries.iter().for_each(|entry| entry.add_to(&mut day.totals));
         day.batches.insert(shard.0, *batch);
-        transaction.put::<DayRow>(key.clone(), version, &day);
+        // Nothing else names the merchants that are using the stack's default limit.
+        let has_refunded = merchant.is_some() && day.totals.iter().any(|it| it.refund_count > 0);
+        let period = Period::of_day(*date, &invocation.policy().zone).filter(|_| has_refunded);
+        let listing = period.map(|period| (IndexGroup::DAYS_WITH_REFUNDS, period.start));
+        transaction.put::<DayRow>(key.clone(), version, &day).listed(listing);
         Ok((transaction, ()))
     })
     .await

@@ -1,9 +1,9 @@
 //! The operators' API.
 
 use hanbeon_contract::responses::{
-    CancelLimitView, CancelView, DailyReport, DailyTotals, Health, IncidentView, Movement, Page,
-    PaymentSummary, PaymentView, SearchResults, Statement, SubscriptionReport, SubscriptionSummary,
-    SubscriptionView, WebhookReport, WorkItem,
+    CancelLimitView, CancelView, DailyReport, DailyTotals, FullestLimits, Health, IncidentView,
+    Movement, Page, PaymentSummary, PaymentView, SearchResults, Statement, SubscriptionReport,
+    SubscriptionSummary, SubscriptionView, WebhookReport, WorkItem,
 };
 use hanbeon_domain::{
     incident::IncidentStatus,
@@ -125,6 +125,12 @@ impl Client {
     pub async fn limits(&self, paging: Paging) -> Result<Page<CancelLimitView>> {
         let request = self.operator.request(Method::GET, &["v1", "cancel-limits"])?;
         self.record(request.query(&paging)).await
+    }
+
+    /// The few that are nearest to being reached today, the stack's default included.
+    pub async fn fullest_limits(&self, currency: &str) -> Result<FullestLimits> {
+        let request = self.operator.request(Method::GET, &["v1", "cancel-limits", "fullest"])?;
+        self.record(request.query(&[("currency", currency)])).await
     }
 
     pub async fn limit(&self, merchant: &str, currency: Option<&str>) -> Result<CancelLimitView> {

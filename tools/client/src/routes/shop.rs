@@ -46,6 +46,11 @@ impl Client {
         Ok(refund.idempotency_key.iter().fold(request, |it, key| it.header("idempotency-key", key)))
     }
 
+    /// Also one that its payment no longer lists.
+    pub async fn cancel_request(&self, key: &str, id: &str) -> Result<CancelView> {
+        self.record(payment_request(&self.shop, Method::GET, key, &["cancels", id])?).await
+    }
+
     /// Gives up a refund that is queued and was never sent, or that has failed.
     pub async fn withdraw(
         &self,

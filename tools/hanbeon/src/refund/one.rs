@@ -81,6 +81,7 @@ async fn request(session: &Session, key: &str, options: Options) -> Result<Refun
         refund_account: options.account.given(),
         acknowledge: options.acknowledge,
         expected_amount: None,
+        promotion_discount_retain_option: None,
         actor: session.actor.clone(),
     })
 }

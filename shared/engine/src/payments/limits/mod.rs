@@ -19,7 +19,7 @@ use slices::Limit;
 use crate::{
     error::Result,
     invocation::Invocation,
-    stored::{LIMIT_REMOVED, LIMIT_SET, LimitRow, MerchantLimit},
+    stored::{self, LIMIT_REMOVED, LIMIT_SET, LimitRow, MerchantLimit},
     table::{self, Replaceable, Versioned},
     transaction::{self, Transaction},
 };
@@ -41,6 +41,28 @@ pub(crate) async fn read(
         used,
         history: row.value.history.entries().to_vec(),
     })
+}
+
+/// Roughly, for up to [`MAX_BATCH`](crate::ports::MAX_BATCH) merchants in two calls: each one's
+/// limit, and its use of it today. Slices count as used up, and a damaged limit as the default.
+pub(crate) async fn estimate(
+    invocation: Invocation<'_>,
+    merchants: &[MerchantId],
+    currency: &Currency,
+) -> Result<Vec<(Option<i64>, i64)>> {
+    let today = day_of(invocation.now(), &invocation.policy().zone);
+    let limits = merchants.iter().map(|merchant| Limit { invocation, merchant, currency });
+    let (keys, counters): (Vec<_>, Vec<_>) =
+        limits.clone().map(|limit| (limit.key(), limit.counter(today))).unzip();
+    let rows = table::read_items(invocation, &keys).await?;
+    let counted = table::call(invocation, || invocation.ports.store.counters(&counters)).await?;
+    let estimates = limits.zip(rows).zip(counted).map(|((limit, row), counted)| {
+        let row = row.and_then(|it| stored::decode::<LimitRow>(&it).ok()).unwrap_or_default();
+        let daily = limit.daily(row.daily);
+        let is_sliced = row.slices.is_some_and(|slices| slices.day == today);
+        (daily, if is_sliced { daily.unwrap_or(i64::MAX) } else { counted })
+    });
+    Ok(estimates.collect())
 }
 
 /// `None` returns the merchant to the default. This is also how a damaged limit is mended.

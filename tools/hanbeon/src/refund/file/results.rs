@@ -2,15 +2,16 @@
 
 use std::{collections::BTreeMap, path::Path};
 
+use hanbeon_client::spreadsheet::{amount_cell, text_cell};
 use hanbeon_contract::responses::{CancelPreview, CancelView};
 use hanbeon_domain::payment::CancelStatus;
 use serde::Serialize;
 
 use crate::{
-    amounts::{money, plain},
+    amounts::money,
     causes::{Cause, Causes},
     exit::{Exit, Result},
-    sheet::write::{self, text_cell},
+    sheet::write,
     table::{name, table},
 };
 
@@ -114,7 +115,7 @@ impl RowResult {
             self.line.to_string(),
             text_cell(&self.payment_key),
             name(self.outcome),
-            figure(|it| plain(it.amount, &it.currency)),
+            figure(|it| amount_cell(it.amount, &it.currency)),
             figure(|it| text_cell(&it.currency)),
             figure(|it| it.points.to_string()),
             text_cell(self.cancel_request_id.as_deref().unwrap_or_default()),
