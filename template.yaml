@@ -11,6 +11,8 @@ Metadata:
         # It looks for a group named /aws/lambda/<function>. Each function names its own group,
         # which has a retention, in LoggingConfig.
         - WS1004
+        # It tries ExistingTableStreamArn's empty default as an ARN, where AdoptsTable rules that out.
+        - W1030
 
 # docs/settings.md describes each setting.
 Parameters:
