@@ -503,6 +503,21 @@ Resources:
         Resume:
           Type: HttpApi
           Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/resume"}
+        Pause:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/pause"}
+        Restart:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/restart"}
+        MoveTrialEnd:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/trial"}
+        Consent:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: POST, Path: "/v1/subscriptions/{id}/consent"}
+        ChangeCustomer:
+          Type: HttpApi
+          Properties: {ApiId: !Ref ShopApi, Method: PUT, Path: "/v1/subscriptions/{id}/customer"}
         ListPlans:
           Type: HttpApi
           Properties: {ApiId: !Ref ShopApi, Method: GET, Path: /v1/plans}

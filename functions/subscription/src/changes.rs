@@ -1,8 +1,5 @@
 use hanbeon_contract::{
-    requests::{
-        BillingKeyBody, CancelSubscriptionBody, ChangePlanBody, Instruction, RecoverBody,
-        ResumeBody,
-    },
+    requests::{BillingKeyBody, ChangePlanBody, ContactsBody, Instruction, RecoverBody},
     responses::SubscriptionView,
 };
 use hanbeon_http::{Body, Call, Reply, Result, Written};
@@ -13,8 +10,8 @@ use crate::ended::show_if_ended;
 ///
 /// Without `when`, a price that is no lower takes effect once the time left is paid for, and a
 /// lower one or another interval at the period's end. `NOW` turns unused time into credit, and
-/// starts a new period for another interval or from a free plan. In a trial or while PAST_DUE, a
-/// change costs nothing.
+/// starts a new period for another interval or from a free plan. In a trial, or while PAST_DUE
+/// or PAUSED, a change costs nothing.
 #[utoipa::path(
     post,
     path = "/v1/subscriptions/{id}/change-plan",
@@ -87,41 +84,22 @@ pub async fn change_billing_key(call: Call, Body(body): Body<BillingKeyBody>) ->
     carry_out(&call, body.into_instruction(call.caller())).await
 }
 
-/// Cancel a subscription
+/// Change the customer's contacts
 ///
-/// Now or at the period's end, even while a charge is open. What was owed is not refunded.
+/// The renewal is revoked, and booked again with them.
 #[utoipa::path(
-    post,
-    path = "/v1/subscriptions/{id}/cancel",
-    request_body = CancelSubscriptionBody,
+    put,
+    path = "/v1/subscriptions/{id}/customer",
+    request_body = ContactsBody,
     responses(
-        (status = 200, description = "Stored, and the renewal revoked.", body = SubscriptionView),
-        (status = 202, description = "Stored; a revoke or a charge is still open.", body = SubscriptionView),
+        (status = 200, description = "Changed.", body = SubscriptionView),
+        (status = 202, description = "Changed; the rebooking is still open.", body = SubscriptionView),
         (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
-        (status = 409, description = "`VERSION_CONFLICT`."),
+        (status = 409, description = "`CHARGE_IN_PROGRESS`, `WRONG_STATUS` or `VERSION_CONFLICT`."),
     ),
 )]
-pub async fn cancel_subscription(
-    call: Call,
-    Body(body): Body<CancelSubscriptionBody>,
-) -> Result<Reply> {
-    carry_out(&call, body.into_instruction(call.caller())).await
-}
-
-/// Take back a cancel at the period's end
-#[utoipa::path(
-    post,
-    path = "/v1/subscriptions/{id}/resume",
-    request_body = Option<ResumeBody>,
-    responses(
-        (status = 200, description = "It will renew.", body = SubscriptionView),
-        (status = 202, description = "Resumed; the booking is still open.", body = SubscriptionView),
-        (status = 404, description = "`SUBSCRIPTION_NOT_FOUND`."),
-        (status = 409, description = "`WRONG_STATUS` once the period has ended, or `VERSION_CONFLICT`."),
-    ),
-)]
-pub async fn resume_subscription(call: Call, Body(body): Body<ResumeBody>) -> Result<Reply> {
-    carry_out(&call, body.into_instruction(call.caller())).await
+pub async fn change_customer(call: Call, Body(body): Body<ContactsBody>) -> Result<Reply> {
+    carry_out(&call, body.into_instruction(call.caller())?).await
 }
 
 pub async fn carry_out(call: &Call, instruction: Instruction) -> Result<Reply> {

@@ -6,6 +6,7 @@ mod coupons;
 mod customers;
 mod ended;
 mod invoices;
+mod life;
 mod plans;
 mod subscriptions;
 
@@ -25,8 +26,13 @@ hanbeon_http::routes![
     changes::change_plan,
     changes::recover_subscription,
     changes::change_billing_key,
-    changes::cancel_subscription,
-    changes::resume_subscription,
+    changes::change_customer,
+    life::move_trial_end,
+    life::record_consent,
+    life::pause_subscription,
+    life::resume_subscription,
+    life::cancel_subscription,
+    life::restart_subscription,
     account::set_coupon,
     account::remove_coupon,
     account::grant_credit,

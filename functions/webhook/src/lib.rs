@@ -32,7 +32,7 @@ pub fn openapi() -> utoipa::openapi::OpenApi {
 
 /// Take a webhook from PortOne
 ///
-/// On the stack's Function URL, at `/` as well. The payment is then read from PortOne.
+/// On the stack's Function URL, at `/` as well. The payment, or a deleted billing key, is then read from PortOne.
 #[utoipa::path(
     post,
     path = "/webhook",
@@ -70,11 +70,16 @@ async fn take_webhook(
             let webhook = Webhook { payment: key, event: claim.into(), at: event_time(&body) };
             engine.handle_webhook(&webhook, deadline).await?;
         }
+        Ok(Notice::BillingKeyDeleted { store_id, key })
+            if store_id.as_ref().is_none_or(is_ours) =>
+        {
+            engine.handle_deleted_billing_key(&key, deadline).await?;
+        }
         Ok(Notice::Confirm) => {
             let problem = "Hanbeon approves no payments; send Transaction.Confirm to the shop";
             return Err(Refusal::invalid("type", problem).into());
         }
-        Ok(Notice::Payment { .. } | Notice::Other) => {}
+        Ok(Notice::Payment { .. } | Notice::BillingKeyDeleted { .. } | Notice::Other) => {}
         Err(error) => engine.report_unreadable_webhook(&error.to_string(), deadline).await,
     }
     Ok(())

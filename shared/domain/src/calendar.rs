@@ -47,6 +47,11 @@ impl Period {
     }
 }
 
+/// Of 24 hours each.
+pub fn days(count: u32) -> SignedDuration {
+    SignedDuration::from_hours(24 * i64::from(count))
+}
+
 pub fn day_of(time: Timestamp, zone: &TimeZone) -> Date {
     zone.to_datetime(time).date()
 }

@@ -18,6 +18,13 @@ pub struct Author {
     pub actor: Option<String>,
 }
 
+impl Author {
+    /// For a request that Hanbeon makes by itself.
+    pub(crate) fn hanbeon() -> Self {
+        Self { caller: "hanbeon".to_owned(), actor: None }
+    }
+}
+
 /// What someone wrote about their own action.
 #[derive(Debug, Clone, Copy)]
 pub struct Remark<'a> {

@@ -39,6 +39,7 @@ pub enum IncidentKind {
     RefundNotDelivered,
     ChargesRefused,
     RenewalsFailing,
+    BillingKeyNotDeleted,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
@@ -119,7 +120,7 @@ impl IncidentKind {
             Self::RefundFailed => (
                 "REFUND_FAILED",
                 Critical,
-                "The customer is owed this money. Mend the cause and refund the payment with \"all\".",
+                "The customer is owed this money. Mend the cause, and send the payment's failed cancel request again.",
             ),
             Self::RenewalNotBooked => (
                 "RENEWAL_NOT_BOOKED",
@@ -176,6 +177,11 @@ impl IncidentKind {
                 "CHARGES_REFUSED",
                 Critical,
                 "Mend the channel or the store's settings in PortOne's console. The charges are tried until they work, and no customer is dunned for them.",
+            ),
+            Self::BillingKeyNotDeleted => (
+                "BILLING_KEY_NOT_DELETED",
+                Warning,
+                "Revoke any schedule that another server has on the customer's billing key, or delete the key in PortOne's console. Hanbeon tries until it is gone.",
             ),
             Self::RenewalsFailing => (
                 "RENEWALS_FAILING",

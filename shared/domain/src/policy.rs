@@ -33,6 +33,10 @@ pub struct Policy {
     pub extra_banks: Vec<String>,
     /// In KRW: the smallest charge that the card processor takes.
     pub minimum_charge: i64,
+    /// How long before a renewal its notice goes out; 0 for none.
+    pub renewal_notice_days: u16,
+    /// A first payment after a trial, or a price that rises by itself, needs the customer's consent.
+    pub consent_required: bool,
 }
 
 impl Policy {
@@ -49,6 +53,8 @@ impl Policy {
             notice_url: None,
             extra_banks: Vec::new(),
             minimum_charge: DEFAULT_MINIMUM_CHARGE,
+            renewal_notice_days: 7,
+            consent_required: false,
         }
     }
 

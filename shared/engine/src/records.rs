@@ -209,6 +209,7 @@ fn write_rows<R: Effects>(
 ) -> Stored<R> {
     let (partition, mut versions) = (R::partition(next.record_id()), stored.versions.clone());
     let version = stored.next_version();
+    next.add_pointers(stored, transaction);
     next.add_journal_entries(stored, transaction);
     let (before, mut after) = (stored.record.parts(), next.parts());
     let head: RowContent = after.remove(HEAD).expect("every record has a head").into();

@@ -12,7 +12,7 @@ use hanbeon_engine::ports::{
     UnreadablePayment,
 };
 use jiff::Timestamp;
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, IgnoredAny};
 use serde_json::value::RawValue;
 
 use crate::{
@@ -188,6 +188,14 @@ impl<T: Transport> Gateway for Client<T> {
         let result: GatewayResult<replies::BillingKeyInfo> =
             self.call(Operation::BillingKey, request, &[key.expose()]).await;
         none_if_refused_as("BILLING_KEY_NOT_FOUND", result)?.map(TryInto::try_into).transpose()
+    }
+
+    async fn delete_billing_key(&self, key: &BillingKey) -> GatewayResult<()> {
+        let request = requests::delete_billing_key(&self.store_id, key);
+        let result =
+            self.call::<IgnoredAny>(Operation::DeleteBillingKey, request, &[key.expose()]).await;
+        let result = none_if_refused_as("BILLING_KEY_ALREADY_DELETED", result);
+        none_if_refused_as("BILLING_KEY_NOT_FOUND", result).map(drop)
     }
 
     fn is_definite_refusal(&self, processor: &str, pg_code: &str) -> bool {

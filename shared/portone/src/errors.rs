@@ -17,6 +17,7 @@ pub enum Operation {
     Payment,
     Schedule,
     BillingKey,
+    DeleteBillingKey,
     List,
 }
 
@@ -55,8 +56,9 @@ fn documented_kind(operation: Operation, error_type: &str) -> Option<ErrorKind> 
             | "PROMOTION_DISCOUNT_RETAIN_OPTION_SHOULD_NOT_BE_CHANGED",
         )
         | (Charge, "MAX_TRANSACTION_COUNT_REACHED")
-        | (Charge | Book | Revoke, "BILLING_KEY_ALREADY_DELETED")
-        | (Charge | Book | Revoke | BillingKey, "BILLING_KEY_NOT_FOUND")
+        | (Charge | Book | Revoke | DeleteBillingKey, "BILLING_KEY_ALREADY_DELETED")
+        | (Charge | Book | Revoke | BillingKey | DeleteBillingKey, "BILLING_KEY_NOT_FOUND")
+        | (DeleteBillingKey, "BILLING_KEY_NOT_ISSUED" | "PAYMENT_SCHEDULE_ALREADY_EXISTS")
         | (Revoke | Schedule, "PAYMENT_SCHEDULE_NOT_FOUND")
         | (Revoke, "PAYMENT_SCHEDULE_ALREADY_REVOKED") => ErrorKind::Refused,
         _ => return None,

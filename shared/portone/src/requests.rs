@@ -72,6 +72,13 @@ pub fn billing_key(store_id: &str, key: &BillingKey) -> Request {
     lookup(store_id, "billing-keys", key.expose())
 }
 
+/// NaverPay needs the reason and the requester.
+pub fn delete_billing_key(store_id: &str, key: &BillingKey) -> Request {
+    let request = billing_key(store_id, key);
+    let query = format!("{}&reason={}&requester=CUSTOMER", request.query, escape("구독 해지"));
+    Request { method: Method::Delete, query, ..request }
+}
+
 pub fn payments(store_id: &str, search: &PaymentSearch) -> Request {
     let body = PaymentsBody {
         page: Page { number: search.page, size: search.size },

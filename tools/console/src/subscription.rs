@@ -54,6 +54,8 @@ pub fn next_event(subscription: &SubscriptionSummary) -> Option<(&'static str, T
         SubscriptionStatus::Incomplete => return None,
         SubscriptionStatus::Cancelled => ("Ended", subscription.cancelled_at),
         SubscriptionStatus::PastDue => ("Next retry", subscription.next_retry_at),
+        SubscriptionStatus::Paused => ("Resumes", subscription.resume_at),
+        _ if subscription.pause_at_period_end => ("Pauses", period_end),
         _ if subscription.cancel_at_period_end => ("Ends", period_end),
         SubscriptionStatus::Trialing => ("Trial ends", period_end),
         SubscriptionStatus::Active => ("Renews", period_end),

@@ -89,7 +89,7 @@ enum Operation {
     },
     /// List subscriptions, newest first
     Subscriptions {
-        /// INCOMPLETE, TRIALING, ACTIVE, PAST_DUE or CANCELLED
+        /// INCOMPLETE, TRIALING, ACTIVE, PAST_DUE, PAUSED or CANCELLED
         #[arg(long, value_parser = status::<SubscriptionStatus>)]
         status: Option<SubscriptionStatus>,
         #[command(flatten)]

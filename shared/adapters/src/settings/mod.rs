@@ -148,6 +148,7 @@ fn read_policy(variables: Variables<'_>) -> Result<Policy, SettingError> {
             default.minimum_charge,
             values::minimum_charge,
         )?,
+        ..default
     };
     let (instant, scheduled) = (&policy.instant_prefix, &policy.scheduled_prefix);
     if instant.starts_with(scheduled) || scheduled.starts_with(instant) {

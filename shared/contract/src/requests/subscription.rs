@@ -4,12 +4,15 @@ use hanbeon_domain::{
     history::Author,
     ids::{CouponId, PlanId, ScheduleId, SubscriptionId},
     refusal::Refusal,
-    subscription::{Change, Command, Import, MAX_SEATS, Plan, SignUp, SubscriptionStatus, When},
+    subscription::{
+        Cancellation, Change, Command, Contacts, Coupon, Import, MAX_SEATS, Plan, RefundKind,
+        Restart, SignUp, SubscriptionStatus, When,
+    },
 };
 use serde::Deserialize;
 use utoipa::ToSchema;
 
-use super::{Card, Email, Label, TextLine, Time, author, catalog::Count};
+use super::{Amount, Card, Email, Label, Text, TextLine, Time, author, catalog::Count};
 
 type Seats = Count<1, MAX_SEATS>;
 
@@ -123,13 +126,80 @@ pub struct BillingKeyBody {
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct CancelSubscriptionBody {
     when: When,
-    expected_version: Option<u64>,
+    /// Any but `NONE` goes only with `NOW`.
+    refund: Option<RefundKind>,
+    reason: Option<Text>,
+    /// Deletes it at PortOne once the subscription has ended, unless a live one uses it.
+    delete_billing_key: Option<bool>,
+    /// Says what would be refunded, and stores nothing.
+    pub preview: Option<bool>,
+    pub expected_version: Option<u64>,
     actor: Option<Label>,
 }
 
 #[derive(Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct ResumeBody {
+    expected_version: Option<u64>,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct PauseBody {
+    /// After `currentPeriodEnd`. Without it, the pause lasts until `resume`.
+    #[schema(value_type = Option<String>, format = DateTime)]
+    resume_at: Option<Time>,
+    expected_version: Option<u64>,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct RestartBody {
+    #[schema(value_type = String)]
+    pub plan_id: PlanId,
+    #[schema(value_type = Option<u32>, minimum = 1, maximum = 100000, default = 1)]
+    quantity: Option<Seats>,
+    #[schema(value_type = Option<String>)]
+    pub coupon_id: Option<CouponId>,
+    /// Required, unless for a free plan.
+    #[schema(value_type = Option<String>)]
+    billing_key: Option<Card>,
+    /// With the `id` that the subscription has.
+    customer: CustomerBody,
+    /// It keeps a late duplicate from reviving a subscription that has been cancelled again.
+    expected_version: u64,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct TrialBody {
+    /// A time that is past ends the trial now.
+    #[schema(value_type = String, format = DateTime)]
+    trial_ends_at: Time,
+    expected_version: Option<u64>,
+    actor: Option<Label>,
+}
+
+/// What is left out stays as it is.
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ContactsBody {
+    name: Option<TextLine>,
+    #[schema(value_type = Option<String>, format = Email)]
+    email: Option<Email>,
+    phone_number: Option<TextLine>,
+    expected_version: Option<u64>,
+    actor: Option<Label>,
+}
+
+#[derive(Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+pub struct ConsentBody {
+    /// Of the upcoming invoice, as the customer was shown it.
+    amount: Amount,
     expected_version: Option<u64>,
     actor: Option<Label>,
 }
@@ -239,8 +309,17 @@ impl BillingKeyBody {
 }
 
 impl CancelSubscriptionBody {
+    pub fn cancellation(&self) -> Cancellation {
+        Cancellation {
+            when: self.when,
+            refund: self.refund,
+            reason: self.reason.as_ref().map(|reason| reason.0.clone()),
+            deletes_billing_key: self.delete_billing_key == Some(true),
+        }
+    }
+
     pub fn into_instruction(self, caller: String) -> Instruction {
-        let command = Command::Cancel(self.when);
+        let command = Command::CancelWith(self.cancellation());
         Instruction::new(command, self.expected_version, author(caller, self.actor))
     }
 }
@@ -248,5 +327,72 @@ impl CancelSubscriptionBody {
 impl ResumeBody {
     pub fn into_instruction(self, caller: String) -> Instruction {
         Instruction::new(Command::Resume, self.expected_version, author(caller, self.actor))
+    }
+}
+
+impl PauseBody {
+    pub fn into_instruction(self, caller: String) -> Instruction {
+        let command = Command::Pause { resume_at: self.resume_at.map(|time| time.0) };
+        Instruction::new(command, self.expected_version, author(caller, self.actor))
+    }
+}
+
+impl RestartBody {
+    /// `plan` and `coupon` are those that the body names.
+    pub fn into_instruction(
+        self,
+        id: SubscriptionId,
+        plan: Plan,
+        coupon: Option<Coupon>,
+        caller: String,
+    ) -> Instruction {
+        let Self { plan_id, quantity, coupon_id, billing_key, customer, expected_version, actor } =
+            self;
+        let (sign_up, _) = SignUpBody {
+            plan_id,
+            quantity,
+            coupon_id,
+            billing_key,
+            customer,
+            trial_ends_at: None,
+            trial_days: None,
+            actor,
+        }
+        .into_sign_up(id, caller);
+        let author = sign_up.author.clone();
+        let command = Command::Restart(Box::new(Restart { sign_up, plan, coupon }));
+        Instruction::new(command, Some(expected_version), author)
+    }
+}
+
+impl TrialBody {
+    pub fn into_instruction(self, caller: String) -> Instruction {
+        let command = Command::MoveTrialEnd(self.trial_ends_at.0);
+        Instruction::new(command, self.expected_version, author(caller, self.actor))
+    }
+}
+
+impl ContactsBody {
+    pub fn into_instruction(self, caller: String) -> Result<Instruction, Refusal> {
+        let contacts = Contacts {
+            name: self.name.map(|name| name.0),
+            email: self.email.map(|email| email.0),
+            phone_number: self.phone_number.map(|number| number.0),
+        };
+        if contacts == Contacts::default() {
+            return Err(Refusal::invalid(
+                "name",
+                "is required, unless email or phoneNumber is given",
+            ));
+        }
+        let command = Command::ChangeContacts(contacts);
+        Ok(Instruction::new(command, self.expected_version, author(caller, self.actor)))
+    }
+}
+
+impl ConsentBody {
+    pub fn into_instruction(self, caller: String) -> Instruction {
+        let command = Command::Consent { amount: self.amount.0 };
+        Instruction::new(command, self.expected_version, author(caller, self.actor))
     }
 }

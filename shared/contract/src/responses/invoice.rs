@@ -55,7 +55,7 @@ pub struct InvoiceLine {
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum InvoiceKind {
     SignUp,
-    /// Also a retry or a recovery of one.
+    /// Also a retry or a recovery of one, and the first period after a pause.
     Renewal,
     Change,
     Extra,
@@ -139,7 +139,9 @@ impl From<&ChargeKind> for InvoiceKind {
     fn from(kind: &ChargeKind) -> Self {
         match kind {
             ChargeKind::Initial => Self::SignUp,
-            ChargeKind::Renewal | ChargeKind::Recovery { .. } => Self::Renewal,
+            ChargeKind::Renewal | ChargeKind::Recovery { .. } | ChargeKind::Resumption { .. } => {
+                Self::Renewal
+            }
             ChargeKind::Upgrade { .. } | ChargeKind::NewTerm => Self::Change,
             ChargeKind::Extra { .. } => Self::Extra,
         }

@@ -1,8 +1,10 @@
 use hanbeon_domain::{
     history::Entry,
+    payment::CancelStatus,
     policy::Policy,
     subscription::{
-        Charge, ChargeKind, ChargeState, Plan, Quote, Redemption, Subscription, SubscriptionStatus,
+        CancelQuote, Charge, ChargeKind, ChargeState, EndCause, NoticeReason, Plan, Quote,
+        Redemption, RenewalNotice, Subscription, SubscriptionStatus,
     },
 };
 use jiff::Timestamp;
@@ -40,11 +42,26 @@ pub struct SubscriptionSummary {
     pub unbilled_amount: Option<i64>,
     #[serde(default)]
     pub has_billing_key: bool,
+    /// Its key is deleted at PortOne. Unless it is CANCELLED, it needs another.
+    #[serde(default)]
+    pub billing_key_deleted: bool,
     pub anchor: Option<Timestamp>,
     pub current_period_start: Option<Timestamp>,
     pub current_period_end: Option<Timestamp>,
     pub scheduled_payment_id: Option<String>,
     pub cancel_at_period_end: bool,
+    /// Until the pause begins.
+    #[serde(default)]
+    pub pause_at_period_end: bool,
+    /// When its pause ends by itself.
+    pub resume_at: Option<Timestamp>,
+    /// It ends instead of renewing, unless the customer consents.
+    #[serde(default)]
+    pub consent_required: bool,
+    /// When the customer consented to the next period.
+    pub consented_at: Option<Timestamp>,
+    /// What the customer was last told of the next renewal.
+    pub renewal_notice: Option<RenewalNoticeView>,
     pub next_retry_at: Option<Timestamp>,
     /// How often Hanbeon will still try by itself, while it is INCOMPLETE or PAST_DUE.
     pub retries_left: Option<usize>,
@@ -53,6 +70,15 @@ pub struct SubscriptionSummary {
     pub open_charge: Option<OpenCharge>,
     pub created_at: Timestamp,
     pub cancelled_at: Option<Timestamp>,
+    /// As the caller gave it.
+    pub cancel_reason: Option<String>,
+    pub end_cause: Option<EndCause>,
+    /// Once it is CANCELLED: what the cancel gives back to the card.
+    pub refund_amount: Option<i64>,
+    /// What the cancel has added to `creditBalance` instead.
+    pub refund_credit_amount: Option<i64>,
+    /// Of `refundAmount`, unless that is 0.
+    pub refund_status: Option<CancelStatus>,
     pub version: u64,
 }
 
@@ -77,6 +103,15 @@ pub struct SubscriptionView {
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
 #[serde(rename_all = "camelCase")]
+pub struct RenewalNoticeView {
+    pub renews_at: Timestamp,
+    pub amount: i64,
+    pub reason: NoticeReason,
+}
+
+/// What a change or a cancel would do.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, ToSchema)]
+#[serde(rename_all = "camelCase")]
 pub struct PlanPreview {
     pub plan_id: String,
     #[serde(default = "one")]
@@ -91,6 +126,9 @@ pub struct PlanPreview {
     /// What would be added to `creditBalance`.
     #[serde(default)]
     pub credit_amount: i64,
+    /// Only of a cancel: what would go back to the card.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refund_amount: Option<i64>,
     pub currency: String,
     pub effective_at: Timestamp,
     /// The pending change that this one would replace.
@@ -170,6 +208,7 @@ impl SubscriptionSummary {
     pub fn new(subscription: &Subscription, now: Timestamp) -> Self {
         let (head, postponed) = (&subscription.head, subscription.postponed_charge());
         let next_try_at = postponed.and_then(Charge::postponed_until);
+        let refund = head.ending.and_then(|ending| ending.refund);
         Self {
             subscription_id: head.id.to_string(),
             status: head.status,
@@ -186,19 +225,36 @@ impl SubscriptionSummary {
             pending_extras_amount: head.account.extras_amount(),
             unbilled_amount: head.ending.map(|ending| ending.unbilled),
             has_billing_key: head.ending.is_none() && subscription.billing_key().is_some(),
+            billing_key_deleted: subscription.has_deleted_key(),
             anchor: head.term.map(|term| term.anchor),
             current_period_start: head.term.map(|term| term.period.start),
             current_period_end: head.term.map(|term| term.period.end),
             scheduled_payment_id: subscription.booking().map(|booked| booked.payment.to_string()),
             cancel_at_period_end: head.cancel_at_period_end,
+            pause_at_period_end: head.pause.is_some() && head.status != SubscriptionStatus::Paused,
+            resume_at: head.pause.and_then(|pause| pause.resume_at),
+            consent_required: subscription.lacks_consent(),
+            consented_at: subscription.valid_consent().map(|consent| consent.at),
+            renewal_notice: subscription.standing_notice().map(Into::into),
             next_retry_at: head.dunning.map(|dunning| next_try_at.unwrap_or(dunning.next_retry_at)),
             retries_left: None,
             last_failure: subscription.last_failure().and_then(LastFailure::new),
             open_charge: subscription.open_charge(now).or(postponed).map(OpenCharge::new),
             created_at: head.created_at,
             cancelled_at: head.ending.map(|ending| ending.at),
+            cancel_reason: head.cancel_options.reason.clone(),
+            end_cause: head.ending.map(|ending| ending.cause()),
+            refund_amount: head.ending.map(|_| refund.map_or(0, |refund| refund.amount)),
+            refund_credit_amount: head.ending.map(|_| refund.map_or(0, |refund| refund.credit)),
+            refund_status: subscription.refund_status(),
             version: head.history.version(),
         }
+    }
+}
+
+impl From<RenewalNotice> for RenewalNoticeView {
+    fn from(RenewalNotice { renews_at, amount, reason }: RenewalNotice) -> Self {
+        Self { renews_at, amount, reason }
     }
 }
 
@@ -260,10 +316,28 @@ impl PlanPreview {
             tax_free_amount: quote.invoice().map_or(0, |invoice| invoice.tax_free),
             lines: quote.invoice().iter().flat_map(|it| &it.lines).map(Into::into).collect(),
             credit_amount: quote.credit(),
+            refund_amount: None,
             currency: quote.price.currency.to_string(),
             effective_at: quote.effective_at,
             dropped_plan_id: quote.dropped_plan.as_ref().map(ToString::to_string),
             dropped_quantity: quote.dropped_quantity,
+        }
+    }
+
+    pub fn of_cancel(subscription: &Subscription, quote: &CancelQuote) -> Self {
+        let head = &subscription.head;
+        Self {
+            plan_id: head.plan.id.to_string(),
+            quantity: head.quantity,
+            amount: 0,
+            tax_free_amount: 0,
+            lines: Vec::new(),
+            credit_amount: quote.refund.map_or(0, |refund| refund.credit),
+            refund_amount: Some(quote.refund.map_or(0, |refund| refund.amount)),
+            currency: head.plan.price.currency.to_string(),
+            effective_at: quote.effective_at,
+            dropped_plan_id: head.pending_plan.as_ref().map(|plan| plan.id.to_string()),
+            dropped_quantity: head.pending_quantity,
         }
     }
 }
@@ -300,7 +374,7 @@ impl From<&ChargeKind> for PeriodKind {
     fn from(kind: &ChargeKind) -> Self {
         match kind {
             ChargeKind::Initial => Self::Initial,
-            ChargeKind::Renewal => Self::Renewal,
+            ChargeKind::Renewal | ChargeKind::Resumption { .. } => Self::Renewal,
             ChargeKind::Upgrade { .. } => Self::Upgrade,
             ChargeKind::Recovery { .. } => Self::Recovery,
             ChargeKind::NewTerm => Self::Change,

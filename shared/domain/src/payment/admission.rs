@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{
     Cancel, CancelRequest, CancelState, Failure, FailureCode, Payment, Payout, Target, Terms,
+    cancel_refund::is_cancel_refunds_gate,
     pricing::{Kept, Price},
     repeats::Repeat,
     request::Identity,
@@ -64,6 +65,7 @@ impl Payment {
         let request = &with_checked_account(request, context.policy)?;
         self.require_paid()?;
         let (identity, now) = (self.identify(&request.target)?, context.now);
+        self.require_key_not_reserved(&identity)?;
         if let Some(earlier) = self.cancel(&identity.id)
             && self.classify_repeat(earlier, &identity, request, now)? == Repeat::Replay
         {
@@ -132,7 +134,7 @@ impl Payment {
 
     /// I4: gives back all of a subscription's payment that bought nothing, past the limit.
     pub fn refund_as_not_owed(&mut self, context: &Context) {
-        let author = Author { caller: "hanbeon".to_owned(), actor: None };
+        let author = Author::hanbeon();
         let request = CancelRequest {
             requester: Some(Requester::Admin),
             ..CancelRequest::new(Target::All, "청구 대상이 아닌 결제 자동 환불".to_owned(), author)
@@ -182,14 +184,15 @@ impl Payment {
     }
 
     /// The request's record as it will be once accepted. A retry keeps its attempts and its history.
-    fn accepted(
+    pub(super) fn accepted(
         &self,
         identity: Identity,
         request: &CancelRequest,
         Price { claims, amount, returned_deduction }: Price,
         context: &Context,
     ) -> Cancel {
-        let is_outside_limit = self.head.not_owed && request.target.is_all();
+        let is_outside_limit = (self.head.not_owed && request.target.is_all())
+            || is_cancel_refunds_gate(&identity.gate);
         let terms = Terms {
             accepted_at: context.now,
             merchant: self.merchant(),
@@ -241,7 +244,7 @@ impl Payment {
         cancel
     }
 
-    fn put_cancel(&mut self, cancel: Cancel) {
+    pub(super) fn put_cancel(&mut self, cancel: Cancel) {
         match self.index_of(&cancel.id) {
             Some(index) => self.cancels[index] = cancel,
             None => self.cancels.push(cancel),

@@ -47,7 +47,7 @@ pub struct Terms {
     pub accepted_at: Timestamp,
     pub merchant: MerchantId,
     pub currency: Currency,
-    /// The day of the limit that it counts against; none for a payment that was not owed.
+    /// The day of the limit that it counts against; none for a refund that Hanbeon makes by itself.
     pub counted_on: Option<Date>,
     /// It takes whatever is left when its turn comes.
     pub all: bool,

@@ -78,13 +78,11 @@ impl Payment {
         Ok(())
     }
 
-    /// A request whose send could still land (R5) goes last. The `all` stays, since I4 uses its id.
+    /// A request whose send could still land (R5) goes last. Those whose ids Hanbeon itself uses stay.
     fn archive_one(&mut self, keep: &CancelId) -> Option<Cancel> {
-        let spent = self
-            .cancels
-            .iter()
-            .enumerate()
-            .filter(|(_, it)| it.is_spent() && it.id != *keep && !it.terms.all);
+        let spent = self.cancels.iter().enumerate().filter(|(_, it)| {
+            it.is_spent() && it.id != *keep && !it.terms.all && !it.is_cancel_refund()
+        });
         let could_land = |it: &Cancel| it.attempts.iter().any(CancelAttempt::is_unaccounted_for);
         let (index, _) = spent.min_by_key(|(_, it)| (could_land(it), it.terms.accepted_at))?;
         let cancel = self.cancels.remove(index);

@@ -31,6 +31,7 @@ impl Payment {
             self.queue_blocked(now),
             self.not_owed(),
             self.unowed_refund_failed(),
+            self.cancel_refund_failed(),
         ];
         (about_the_whole.into_iter().flatten())
             .chain(self.reviews())
@@ -65,9 +66,11 @@ impl Payment {
 
     /// A concern about the payment as a whole, which ends once the customer has all of it back.
     fn while_money_is_held(&self, kind: IncidentKind, detail: String) -> Option<Concern> {
-        let given_back = self.refunded() + self.settled_elsewhere();
-        let is_held = given_back.total < self.paid()?.total.total;
-        is_held.then(|| self.concern(kind, "", detail, self.paid_total()))
+        self.holds_money().then(|| self.concern(kind, "", detail, self.paid_total()))
+    }
+
+    fn holds_money(&self) -> bool {
+        (self.refunded() + self.settled_elsewhere()).total < self.paid_total().total
     }
 
     fn paid_wrongly(&self) -> Option<Concern> {
@@ -132,6 +135,12 @@ impl Payment {
         }
         let detail = format!("payment {} was not owed, and its refund failed", self.key());
         self.while_money_is_held(IncidentKind::RefundFailed, detail)
+    }
+
+    fn cancel_refund_failed(&self) -> Option<Concern> {
+        let cancel = self.cancel_refund().filter(|it| it.unattended_failure_at().is_some())?;
+        let what = "was the refund of a cancelled subscription, and has failed";
+        self.holds_money().then(|| self.concern_about(cancel, IncidentKind::RefundFailed, what))
     }
 
     fn undelivered_refunds(&self) -> impl Iterator<Item = Concern> {

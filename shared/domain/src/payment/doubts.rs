@@ -77,6 +77,12 @@ impl Payment {
         let mut doubts = self.doubts(cancel);
         // Whatever has gone back already, all that is left can go back only once.
         doubts.retain(|doubt| !cancel.terms.all || doubt.kind == DoubtKind::Withdrawn);
+        if cancel.is_cancel_refund() {
+            // Its subscription has counted the refunds that are known to have been made (I12).
+            doubts.retain(|it| {
+                matches!(it.kind, DoubtKind::GatewayUnconfirmed | DoubtKind::Withdrawn)
+            });
+        }
         if doubts.is_empty() {
             return Ok(());
         }

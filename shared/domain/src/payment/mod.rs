@@ -6,6 +6,7 @@
 mod admission;
 mod cancel;
 mod cancel_attempt;
+mod cancel_refund;
 mod caps;
 mod claims;
 mod concerns;
@@ -33,6 +34,7 @@ pub use cancel::{
     Cancel, CancelState, CancelStatus, Failure, FailureCode, LimitUse, PendingReason, Terms,
 };
 pub use cancel_attempt::CancelAttempt;
+pub use cancel_refund::CANCEL_REFUND_KEY;
 pub use caps::{Archive, MAX_CANCELS};
 pub use claims::Claim;
 use jiff::{SignedDuration, Timestamp};

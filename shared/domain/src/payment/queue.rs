@@ -72,9 +72,10 @@ impl Payment {
         let is_it = |attempt: &CancelAttempt| attempt.sent.number == send.send.attempt;
         let Some(attempt) = cancel.attempts.iter().position(is_it) else { return };
         if cancel.open_attempt().is_some_and(is_it) {
+            let is_automatic = self.head.not_owed || cancel.is_cancel_refund();
             let heard = answer.as_ref().err().map(|error| match error.kind {
-                // No caller would send a refund under I4 again, so a rejected secret must not fail it.
-                ErrorKind::Unauthorized if self.head.not_owed => {
+                // No caller would send such a refund again, so a rejected secret must not fail it.
+                ErrorKind::Unauthorized if is_automatic => {
                     GatewayError { kind: ErrorKind::Unknown, ..error.clone() }
                 }
                 _ => error.clone(),
@@ -189,9 +190,12 @@ impl Payment {
         self.require_units_free(&cancel.claims, Cancel::has_given_back)
             .map_err(|no| failure(FailureCode::ItemAlreadyCancelled, no))?;
         self.require_no_doubt(cancel).map_err(|no| failure(FailureCode::PossibleDuplicate, no))?;
-        self.require_fit(cancel.amount, left).map_err(too_much)?;
+        // What others have refunded since, the customer has too, and nobody is there to ask for less.
+        let amount =
+            if cancel.is_cancel_refund() { cancel.amount.within(left) } else { cancel.amount };
+        self.require_fit(amount, left).map_err(too_much)?;
         self.require_bearers_have(cancel, Cancel::has_given_back).map_err(too_much)?;
-        Ok(Price { claims: Vec::new(), amount: cancel.amount, returned_deduction: 0 })
+        Ok(Price { claims: Vec::new(), amount, returned_deduction: 0 })
     }
 
     /// R1: all of it comes from values that cannot change while the attempt is open.

@@ -2,8 +2,8 @@
 
 use jiff::Timestamp;
 
-use super::{Charge, Coupon, Extra, Invoice, Redemption, Subscription};
-use crate::ids::PaymentKey;
+use super::{Charge, Coupon, Extra, Invoice, Redemption, Subscription, invoice::tax_free_part};
+use crate::{ids::PaymentKey, payment::CancelStatus};
 
 /// Past periods whose refunds still take credit back.
 const MAX_EARLIER_PERIODS: usize = 24;
@@ -44,6 +44,8 @@ pub struct Held {
 pub struct PeriodAccount {
     /// The coupon that it was paid with.
     pub coupon: Option<Coupon>,
+    /// The amount of the invoice that began it, unless an earlier release or another server did.
+    pub first_invoice: Option<i64>,
     /// By card or by credit.
     pub taken: i64,
     /// Given back for unused time.
@@ -58,7 +60,11 @@ pub struct PlanPayment {
     pub payment: PaymentKey,
     /// Its refunds count up to this. The rest of it paid for extras.
     pub for_plan: i64,
+    /// The part of `for_plan` that carries no VAT.
+    pub tax_free: i64,
     pub refunds: Refunds,
+    /// Of its part of the refund that came with a cancel.
+    pub cancel_refund: Option<CancelStatus>,
 }
 
 /// What has gone back of one payment, and what is on its way.
@@ -95,7 +101,11 @@ impl Account {
         if let Some(redemption) = self.coupon.as_mut().filter(|it| is_used(it)) {
             redemption.periods_used += 1;
         }
-        let next = PeriodAccount { coupon: invoice.coupon.clone(), ..PeriodAccount::default() };
+        let next = PeriodAccount {
+            coupon: invoice.coupon.clone(),
+            first_invoice: Some(invoice.amount()),
+            ..PeriodAccount::default()
+        };
         if let Some(mut last) = self.period.replace(next) {
             last.credited += invoice.unused_time();
             self.credit -= last.take_back_excess();
@@ -125,14 +135,22 @@ impl PeriodAccount {
         let (payment, for_plan) = (charge.payment.clone(), charge.invoice.for_plan_by_card);
         self.taken += charge.invoice.for_plan;
         if for_plan > 0 {
-            self.payments.push(PlanPayment { payment, for_plan, refunds: Refunds::default() });
+            let terms = charge.terms();
+            let tax_free = tax_free_part(terms.tax_free(), for_plan, terms.price());
+            let (refunds, cancel_refund) = (Refunds::default(), None);
+            self.payments.push(PlanPayment { payment, for_plan, tax_free, refunds, cancel_refund });
         }
     }
 
     /// The credit for unused time that is worth `amount`.
     pub(super) fn credit_for(&self, amount: i64) -> i64 {
+        (amount - self.waived).clamp(0, self.cap())
+    }
+
+    /// What may still go back, as credit or as a refund.
+    pub(super) fn cap(&self) -> i64 {
         let refunded = self.refunded(|refunds| refunds.completed + refunds.open);
-        (amount - self.waived).min(self.taken - self.credited - refunded).max(0)
+        (self.taken - self.credited - refunded).max(0)
     }
 
     fn refunded(&self, part: impl Fn(Refunds) -> i64) -> i64 {
@@ -151,7 +169,12 @@ impl PeriodAccount {
 impl Subscription {
     /// The payments whose refunds limit the credit for the running period.
     pub fn period_payments(&self) -> impl Iterator<Item = &PaymentKey> {
-        self.head.account.period.iter().flat_map(|period| &period.payments).map(|it| &it.payment)
+        self.plan_payments().map(|paid| &paid.payment)
+    }
+
+    /// Oldest first.
+    pub(super) fn plan_payments(&self) -> impl DoubleEndedIterator<Item = &PlanPayment> {
+        self.head.account.period.iter().flat_map(|period| &period.payments)
     }
 
     /// I12. It takes a payment's totals, so being told twice, or out of order, does no harm.
@@ -170,6 +193,16 @@ impl Subscription {
             let detail = format!("{}, for a refund of {payment}", self.terms().money(excess));
             self.head.history.record(now, "CREDIT_TAKEN_BACK").detail(detail);
             self.align_charges(now);
+        }
+        self.cap_unassigned_refund(now);
+    }
+
+    pub(super) fn credit_unused_time(&mut self, credit: i64, now: Timestamp) {
+        if let (1.., Some(period)) = (credit, &mut self.head.account.period) {
+            period.credited += credit;
+            self.add_credit(credit, now);
+            let credit = self.terms().money(credit);
+            self.head.history.record(now, "TIME_CREDITED").detail(credit);
         }
     }
 

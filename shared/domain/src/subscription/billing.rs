@@ -6,8 +6,8 @@
 use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Charge, ChargeKind, ChargeState, Effect, Extra, Invoice, Subscription, SubscriptionStatus,
-    Term, Terms,
+    Charge, ChargeKind, ChargeState, Effect, Extra, Invoice, Plan, Subscription,
+    SubscriptionStatus, Term, Terms,
     invoice::{Bill, BilledTime},
     outcome::Trace,
 };
@@ -21,7 +21,7 @@ use crate::{
 };
 
 /// A revoke this close to its renewal could come too late.
-const RENEWAL_FREEZE: SignedDuration = SignedDuration::from_hours(1);
+pub(super) const RENEWAL_FREEZE: SignedDuration = SignedDuration::from_hours(1);
 
 /// A charge that has been priced, and not opened.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -49,16 +49,18 @@ impl Subscription {
 
     /// `None` if no renewal is to come.
     pub fn upcoming(&self, context: &Context) -> Option<Upcoming<'_>> {
-        if !self.will_renew() {
-            return None;
-        }
+        self.next_charge_at()?;
         let is_frozen = |charge: &&Charge| {
             use ChargeState::{Booked, Booking, Charging};
             charge.kind.is_renewal()
                 && matches!(charge.state, Charging | Booking | Booked { .. })
                 && self.is_wanted(charge, context.now)
         };
-        let draft = || self.draft_renewal(ChargeKind::Renewal, context).map(Box::new);
+        let kind = match self.head.pause {
+            Some(_) => ChargeKind::Resumption { scheduled: true },
+            None => ChargeKind::Renewal,
+        };
+        let draft = || self.draft_renewal(kind, context).map(Box::new);
         (self.charges.iter().find(is_frozen).map(Upcoming::Frozen))
             .or_else(|| draft().map(Upcoming::Draft))
     }
@@ -76,11 +78,14 @@ impl Subscription {
     }
 
     pub(super) fn draft_renewal(&self, kind: ChargeKind, context: &Context) -> Option<Draft> {
+        if let ChargeKind::Resumption { scheduled } = kind {
+            return Some(self.draft_resumption(scheduled, context));
+        }
         let (terms, period) = (self.next_terms(), self.next_period(context)?);
         Some(Draft { kind, terms, period, invoice: self.renewal_invoice(), card: self.head.card })
     }
 
-    /// A period that begins now, on a whole second, and is the new anchor.
+    /// A period that begins now.
     pub(super) fn draft_first_period(
         &self,
         kind: ChargeKind,
@@ -88,9 +93,7 @@ impl Subscription {
         unused: i64,
         context: &Context,
     ) -> Draft {
-        let (now, start) = (context.now, whole_second(context.now));
-        let calendar = Calendar { anchor: start, zone: &context.policy.zone };
-        let period = calendar.next_period_of(start, terms.plan.months(), now);
+        let period = period_from(context.now, &terms.plan, context);
         let time = BilledTime::Period { coupon: self.next_coupon(), unused };
         let invoice = self.price_now(&terms, time, &[]);
         Draft { kind, terms, period, invoice, card: self.head.card }
@@ -156,6 +159,7 @@ impl Subscription {
             ChargeKind::NewTerm => "PLAN_CHANGED",
             ChargeKind::Extra { .. } => "EXTRA_PAID",
             _ if self.head.status == SubscriptionStatus::PastDue => "RECOVERED",
+            ChargeKind::Resumption { .. } => "RESUMED",
             _ => "RENEWED",
         };
         let reference = if charge.price.amount > 0 {
@@ -177,14 +181,16 @@ impl Subscription {
 
     fn start_period(&mut self, charge: &Charge) {
         let head = &mut self.head;
-        let kept = head.term.filter(|_| charge.kind != ChargeKind::NewTerm);
+        let kept = head.term.filter(|_| !charge.kind.sets_anchor());
         let anchor = kept.map_or(charge.period.start, |term| term.anchor);
         head.term = Some(Term { anchor, period: charge.period });
         (head.status, head.dunning) = (SubscriptionStatus::Active, None);
-        if charge.kind == ChargeKind::NewTerm {
+        (head.consent, head.notice, head.notice_due_at) = (None, None, None);
+        if charge.kind.sets_anchor() {
             head.anchor_since = head.next_charge;
-        } else {
-            (head.dropped_plan, head.dropped_quantity) = (None, None);
+        }
+        if charge.kind != ChargeKind::NewTerm {
+            (head.dropped_plan, head.dropped_quantity, head.pause) = (None, None, None);
         }
         head.account.start_period(&charge.invoice);
         self.forget_old_renewals();
@@ -242,6 +248,12 @@ impl Subscription {
         let open = self.charges.iter().filter(|charge| charge.may_be_paid() && by(charge));
         open.map(|charge| charge.invoice.credit().max(0)).sum()
     }
+}
+
+/// A period that begins on a whole second, and is its own anchor.
+pub(super) fn period_from(start: Timestamp, plan: &Plan, context: &Context) -> Period {
+    let calendar = Calendar { anchor: whole_second(start), zone: &context.policy.zone };
+    calendar.next_period_of(calendar.anchor, plan.months(), context.now)
 }
 
 pub(super) fn whole_second(time: Timestamp) -> Timestamp {

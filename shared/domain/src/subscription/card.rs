@@ -1,10 +1,9 @@
 //! The billing key, and what its kind and its card processors allow.
 
-use jiff::SignedDuration;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
-    Charge, ChargeKind, ChargeState, Effect, Quote, Subscription, SubscriptionStatus,
-    invoice::net_price,
+    Charge, ChargeState, Effect, Quote, Subscription, SubscriptionStatus, invoice::net_price,
 };
 use crate::{
     calendar::Calendar,
@@ -67,16 +66,8 @@ impl Subscription {
     /// For a caller's request that has been applied, once the facts of its card are recorded.
     pub fn require_card_can_pay(&self, effect: Effect, context: &Context) -> Result<(), Refusal> {
         let charge = effect.charge.filter(|_| !effect.is_repeat).map(|it| &self.charges[it]);
-        let is_recovery = charge.is_some_and(|it| matches!(it.kind, ChargeKind::Recovery { .. }));
-        let is_late = self.head.term.is_some_and(|term| {
-            let calendar = Calendar { anchor: term.anchor, zone: &context.policy.zone };
-            calendar.drift(context.now) > MOBILE_LEEWAY
-        });
-        if self.has_mobile_key() && is_recovery && is_late {
-            return Err(RefusalCode::BillingKeyUnsuitable.because(
-                "billingKey: a mobile billing key can be charged only within five days of the \
-                 subscription's day of the month; recover with a card's key",
-            ));
+        if charge.is_some_and(|it| it.kind.is_renewal()) {
+            self.require_card_can_pay_at(context.now, context)?;
         }
         let is_offered_mobile = |it: &&Charge| {
             it.card != self.head.card && self.facts_of(it.card).is_some_and(|facts| facts.is_mobile)
@@ -86,6 +77,24 @@ impl Subscription {
             return Err(RefusalCode::BillingKeyUnsuitable.because(
                 "billingKey: a mobile billing key takes the same amount each time, and this change \
                  does not cost what a renewal does; give a card's key",
+            ));
+        }
+        Ok(())
+    }
+
+    pub(super) fn require_card_can_pay_at(
+        &self,
+        time: Timestamp,
+        context: &Context,
+    ) -> Result<(), Refusal> {
+        let is_off_its_day = self.head.term.is_some_and(|term| {
+            let calendar = Calendar { anchor: term.anchor, zone: &context.policy.zone };
+            calendar.drift(time) > MOBILE_LEEWAY
+        });
+        if self.has_mobile_key() && is_off_its_day {
+            return Err(RefusalCode::BillingKeyUnsuitable.because(
+                "billingKey: a mobile billing key can be charged only within five days of the \
+                 subscription's day of the month; for another day, give a card's key",
             ));
         }
         Ok(())
@@ -194,6 +203,7 @@ impl Subscription {
         let offered = self.head.offered_card.as_ref().map(|offered| offered.card);
         let is_kept = |card: u32| {
             self.charges.iter().any(|it| it.card == card && it.is_being_sent())
+                || self.head.key_deletions.iter().any(|it| it.card == card)
                 || (!is_over && (card == self.head.card || Some(card) == offered))
         };
         if let Some(wallet) = &mut self.wallet {

@@ -72,6 +72,11 @@ pub enum ChargeKind {
     },
     /// A change that starts a period, and an anchor, of its own.
     NewTerm,
+    /// The first period after a pause, with an anchor of its own. `scheduled` is at `resumeAt`
+    /// rather than at a caller's request.
+    Resumption {
+        scheduled: bool,
+    },
     Extra {
         extra: Extra,
     },
@@ -79,7 +84,19 @@ pub enum ChargeKind {
 
 impl ChargeKind {
     pub(super) fn is_renewal(&self) -> bool {
-        matches!(self, Self::Renewal | Self::Recovery { .. })
+        matches!(self, Self::Renewal | Self::Recovery { .. } | Self::Resumption { .. })
+    }
+
+    /// No caller has asked for it.
+    pub(super) fn is_automatic(&self) -> bool {
+        matches!(
+            self,
+            Self::Renewal | Self::Recovery { retry: true } | Self::Resumption { scheduled: true }
+        )
+    }
+
+    pub(super) fn sets_anchor(&self) -> bool {
+        matches!(self, Self::NewTerm | Self::Resumption { .. })
     }
 
     pub(super) fn is_change(&self) -> bool {

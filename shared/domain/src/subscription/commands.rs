@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 use utoipa::ToSchema;
 
 use super::{
-    Change, Charge, ChargeKind, ChargeState, Coupon, Credit, EndCause, Extra, Plan, Subscription,
-    SubscriptionStatus, Terms,
+    Cancellation, Change, Charge, ChargeKind, ChargeState, Contacts, Coupon, Credit, Extra, Pause,
+    Plan, Restart, Subscription, SubscriptionStatus, Terms,
 };
 use crate::{
     attempt::COOL_DOWN,
@@ -23,8 +23,20 @@ pub enum Command {
     Change(Change),
     Recover(Option<BillingKey>),
     ChangeCard(BillingKey),
+    /// A [`Cancellation`] that says only when.
     Cancel(When),
+    CancelWith(Cancellation),
+    Pause {
+        resume_at: Option<Timestamp>,
+    },
     Resume,
+    Restart(Box<Restart>),
+    MoveTrialEnd(Timestamp),
+    ChangeContacts(Contacts),
+    /// To an upcoming invoice of this amount.
+    Consent {
+        amount: i64,
+    },
     SetCoupon(Coupon),
     /// If it names a coupon, any other stays.
     RemoveCoupon(Option<CouponId>),
@@ -59,6 +71,7 @@ impl Command {
             Self::Recover(key) => key.as_ref(),
             Self::ChangeCard(key) => Some(key),
             Self::Change(change) => change.billing_key.as_ref(),
+            Self::Restart(restart) => restart.sign_up.billing_key.as_ref(),
             _ => None,
         }
     }
@@ -73,11 +86,18 @@ impl Subscription {
         author: &Author,
         context: &Context,
     ) -> Result<Effect, Refusal> {
-        if let Some(repeat) = self.as_repeat(command, context.now) {
+        if let Command::CancelWith(cancellation) = command {
+            self.check_cancellation(cancellation)?;
+        }
+        if let Some(repeat) = self.as_repeat(command, expected_version, context.now) {
+            if let Command::CancelWith(cancellation) = command {
+                self.note_reason(cancellation, author, context.now);
+            }
             return Ok(repeat);
         }
         self.require_version(expected_version)?;
         self.follow_minimum_charge(context);
+        self.follow_consent_setting(context);
         let effect = match command {
             Command::ChangePlan(plan) => {
                 self.change_plan(&Change::to_plan(plan), author, context)?
@@ -92,8 +112,14 @@ impl Subscription {
             }
             Command::Recover(_) => return Err(self.wrong_status("be recovered", context.now)),
             Command::ChangeCard(key) => self.change_card(key, author, context.now)?,
-            Command::Cancel(when) => self.cancel(*when, author, context.now),
-            Command::Resume => self.resume(author, context.now)?,
+            &Command::Cancel(when) => self.cancel(&when.into(), author, context.now),
+            Command::CancelWith(cancellation) => self.cancel(cancellation, author, context.now),
+            &Command::Pause { resume_at } => self.pause(Pause { resume_at }, author, context)?,
+            Command::Resume => self.resume(author, context)?,
+            Command::Restart(restart) => self.restart(restart, expected_version, context)?,
+            &Command::MoveTrialEnd(end) => self.move_trial_end(end, author, context.now)?,
+            Command::ChangeContacts(new) => self.change_contacts(new, author, context.now)?,
+            &Command::Consent { amount } => self.record_consent(amount, author, context.now)?,
             Command::SetCoupon(coupon) => self.replace_coupon(Some(coupon), author, context.now)?,
             Command::RemoveCoupon(_) => self.replace_coupon(None, author, context.now)?,
             Command::GrantCredit(credit) => self.grant_credit(credit, author, context.now)?,
@@ -111,7 +137,12 @@ impl Subscription {
         })
     }
 
-    fn as_repeat(&self, command: &Command, now: Timestamp) -> Option<Effect> {
+    fn as_repeat(
+        &self,
+        command: &Command,
+        expected_version: Option<u64>,
+        now: Timestamp,
+    ) -> Option<Effect> {
         let head = &self.head;
         let is_cancelled = head.status == SubscriptionStatus::Cancelled;
         let has_card =
@@ -131,9 +162,21 @@ impl Subscription {
                 head.status == SubscriptionStatus::Active && has_card(key.as_ref())
             }
             Command::ChangeCard(key) => !is_cancelled && has_card(Some(key)),
-            Command::Cancel(When::Now) => is_cancelled,
-            Command::Cancel(When::PeriodEnd) => is_cancelled || head.cancel_at_period_end,
-            Command::Resume => self.is_running() && !head.cancel_at_period_end,
+            &Command::Cancel(when) => self.has_cancellation(&when.into()),
+            Command::CancelWith(cancellation) => self.has_cancellation(cancellation),
+            &Command::Pause { resume_at } => head.pause == Some(Pause { resume_at }),
+            Command::Resume if self.is_paused() => {
+                let ends_pause = |it: &Charge| matches!(it.kind, ChargeKind::Resumption { .. });
+                let repeat = self.repeat_of(ends_pause, None, now);
+                return repeat.filter(|&it| self.is_about(it, &self.next_terms()));
+            }
+            Command::Resume => self.is_running() && self.will_renew() && !self.has_ended(now),
+            Command::Restart(restart) => {
+                return self.as_repeated_restart(restart, expected_version);
+            }
+            &Command::MoveTrialEnd(end) => self.has_trial_until(end),
+            Command::ChangeContacts(contacts) => !is_cancelled && self.has_contacts(contacts),
+            &Command::Consent { amount } => self.has_consent_to(amount),
             Command::SetCoupon(coupon) => !is_cancelled && self.has_coupon(&coupon.id),
             Command::RemoveCoupon(Some(id)) => !self.has_coupon(id),
             Command::RemoveCoupon(None) => self.redemption().is_none(),
@@ -195,28 +238,6 @@ impl Subscription {
         Ok(Effect::CHANGED)
     }
 
-    /// Never refused. With no paid time left, a cancel at the period's end takes effect at once.
-    pub(super) fn cancel(&mut self, when: When, author: &Author, now: Timestamp) -> Effect {
-        let event = if when == When::PeriodEnd && self.has_time_left(now) {
-            self.head.cancel_at_period_end = true;
-            "CANCEL_SCHEDULED"
-        } else {
-            self.end(EndCause::Requested, now);
-            "CANCELLED"
-        };
-        self.head.history.record(now, event).by(author);
-        Effect::CHANGED
-    }
-
-    fn resume(&mut self, author: &Author, now: Timestamp) -> Result<Effect, Refusal> {
-        if !self.has_time_left(now) {
-            return Err(self.wrong_status("be resumed", now));
-        }
-        self.head.cancel_at_period_end = false;
-        self.head.history.record(now, "RESUMED").by(author);
-        Ok(Effect::CHANGED)
-    }
-
     fn is_paid_up(&self, now: Timestamp) -> bool {
         self.head.status == SubscriptionStatus::Active && !self.has_ended(now)
     }
@@ -233,26 +254,38 @@ impl Subscription {
         ))
     }
 
+    pub(super) fn renewal_is_due(&self) -> Refusal {
+        RefusalCode::ChargeInProgress.because(format!(
+            "subscription {} is due for renewal; ask again once that has settled",
+            self.id()
+        ))
+    }
+
     /// Names the status, and the route that fits it.
     pub(super) fn wrong_status(&self, action: &str, now: Timestamp) -> Refusal {
-        use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
+        use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Paused, Trialing};
         let id = self.id();
         let status = if self.has_ended(now) { Cancelled } else { self.head.status };
         let advice = match status {
+            Incomplete if self.is_restarting() => format!(
+                "its restart is not paid; try again with POST /v1/subscriptions/{id}/restart"
+            ),
             Incomplete => {
                 format!(
                     "its first payment is not made; sign up again with PUT /v1/subscriptions/{id}"
                 )
             }
+            Trialing | Active if !self.will_renew() => format!(
+                "it stops at its period's end; take that back with POST /v1/subscriptions/{id}/resume"
+            ),
+            Paused => format!("end its pause with POST /v1/subscriptions/{id}/resume"),
             Trialing | Active => format!(
                 "nothing is unpaid; change its card with PUT /v1/subscriptions/{id}/billing-key"
             ),
             PastDue => {
                 format!("its renewal has failed; pay it with POST /v1/subscriptions/{id}/recover")
             }
-            Cancelled => {
-                "sign the customer up under a new id with PUT /v1/subscriptions/{id}".to_owned()
-            }
+            Cancelled => format!("start it again with POST /v1/subscriptions/{id}/restart"),
         };
         RefusalCode::WrongStatus.because(format!(
             "subscription {id} is {}, and cannot {action}: {advice}",

@@ -42,7 +42,21 @@ impl Subscription {
         let repairs = self.head.earlier_repairs.iter().chain(&self.head.repair).map(|repair| {
             self.concern(IncidentKind::AuditRepair, &repair.at.to_string(), &repair.found)
         });
-        of_charges.flatten().chain(repairs).collect()
+        let deletions = self.head.key_deletions.iter().filter_map(|deletion| {
+            let what =
+                format!("its billing key could not be deleted ({})", deletion.problem.as_ref()?);
+            Some(self.concern(
+                IncidentKind::BillingKeyNotDeleted,
+                &deletion.card.to_string(),
+                &what,
+            ))
+        });
+        of_charges
+            .flatten()
+            .chain(repairs)
+            .chain(self.refund_not_begun())
+            .chain(deletions)
+            .collect()
     }
 
     /// Ends a visit. Time alone is no incident: PortOne may have had the answer all along, so a long
@@ -54,6 +68,13 @@ impl Subscription {
             if (was_tried || visit.failed_lookup.is_some()) && charge.long_wait(now).is_some() {
                 charge.is_overdue = true;
             }
+        }
+        let is_late =
+            self.refund_waits_since().is_some_and(|since| now >= since + UNKNOWN_TOO_LONG);
+        let was_tried =
+            self.payment_to_refund().is_some_and(|it| visit.refunded.contains(&it.payment));
+        if let Some(refund) = self.cancel_refund_mut().filter(|_| is_late && was_tried) {
+            refund.is_overdue = true;
         }
     }
 
@@ -99,6 +120,14 @@ impl Subscription {
         let what = charge.long_wait(now).filter(|_| charge.is_overdue)?;
         let what = format!("{what} for over an hour");
         Some(self.concern_about(charge, IncidentKind::OutcomeUnknown, &what))
+    }
+
+    fn refund_not_begun(&self) -> Option<Concern> {
+        let refund = self.cancel_refund().filter(|refund| refund.is_overdue)?;
+        let payment = self.payment_to_refund()?.payment.as_str();
+        let what = format!("its refund has waited over an hour for PortOne's books of {payment}");
+        let concern = self.concern(IncidentKind::OutcomeUnknown, payment, &what);
+        Some(concern.with_amount(self.terms().money(refund.unassigned)))
     }
 
     /// The merchant's fault is one incident for all the subscriptions that it stops.

@@ -63,8 +63,11 @@ impl Subscription {
     /// The latest charge whose failure keeps it INCOMPLETE or PAST_DUE.
     pub fn last_failure(&self) -> Option<&Charge> {
         let is_cause = |charge: &Charge| match (&charge.kind, self.head.dunning) {
-            (ChargeKind::Initial, _) => self.head.status == SubscriptionStatus::Incomplete,
-            (ChargeKind::Renewal | ChargeKind::Recovery { .. }, Some(dunning)) => {
+            (ChargeKind::Initial, _) => {
+                self.head.status == SubscriptionStatus::Incomplete
+                    && charge.number >= self.head.anchor_since
+            }
+            (kind, Some(dunning)) if kind.is_renewal() => {
                 dunning.unpaid_from <= charge.period.start
             }
             _ => false,

@@ -122,6 +122,9 @@ impl Subscription {
         let detail = format!("{}: {}", self.terms().money(extra.amount), extra.description);
         if extra.when == ExtraTiming::Now {
             self.require_minimum(extra, context)?;
+            if self.is_paused() {
+                return Err(self.wrong_status("be charged an extra NOW", now));
+            }
         }
         // So near a renewal, a charge of its own could still be open when PortOne runs that (I6).
         if extra.when == ExtraTiming::NextInvoice

@@ -92,9 +92,9 @@ impl Import {
         let calendar = Calendar { anchor: self.anchor, zone: &context.policy.zone };
         let (trial_end, will_renew) = (self.sign_up.trial_ends_at, !self.cancel_at_period_end);
         let (field, problem) = match self.status {
-            SubscriptionStatus::Incomplete | SubscriptionStatus::Cancelled => {
-                ("status", "must be ACTIVE, TRIALING or PAST_DUE")
-            }
+            SubscriptionStatus::Incomplete
+            | SubscriptionStatus::Paused
+            | SubscriptionStatus::Cancelled => ("status", "must be ACTIVE, TRIALING or PAST_DUE"),
             _ if end <= start => ("currentPeriodEnd", "must be after currentPeriodStart"),
             SubscriptionStatus::Trialing if trial_end.is_some_and(|time| time != end) => {
                 ("trialEndsAt", "must equal currentPeriodEnd, which is when an imported trial ends")
@@ -212,7 +212,7 @@ impl Subscription {
             charge.needs_attempt = false;
         }
         if request.cancel_at_period_end {
-            subscription.cancel(When::PeriodEnd, &sign_up.author, now);
+            subscription.cancel(&When::PeriodEnd.into(), &sign_up.author, now);
             subscription.align_charges(now);
         }
         Ok(subscription)

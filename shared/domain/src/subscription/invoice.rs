@@ -179,6 +179,6 @@ pub(super) fn net_price(terms: &Terms, coupon: Option<&Coupon>) -> i64 {
 }
 
 /// A part of a price carries its share of the tax-free amount, rounded down.
-fn tax_free_part(tax_free: i64, part: i64, whole: i64) -> i64 {
+pub(super) fn tax_free_part(tax_free: i64, part: i64, whole: i64) -> i64 {
     share(tax_free, part.min(whole), whole.max(1))
 }

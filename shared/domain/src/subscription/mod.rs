@@ -5,19 +5,27 @@
 
 mod account;
 mod billing;
+mod cancel_refund;
+mod cancellation;
 mod card;
 mod charge;
 mod commands;
 mod concerns;
+mod consent;
+mod contacts;
 mod coupon;
 mod dunning;
 mod entries;
 mod import;
 mod invoice;
+mod key_deletion;
 mod merchant_fault;
+mod notice;
 mod outcome;
+mod pause;
 mod plan_change;
 mod released;
+mod restart;
 mod revenue;
 mod shedding;
 mod sign_up;
@@ -25,23 +33,32 @@ mod steps;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod trial;
 
 use std::collections::BTreeMap;
 
 pub use account::{Account, Held, PeriodAccount, PlanPayment, Refunds};
 pub use billing::{Draft, Upcoming};
+pub use cancel_refund::{CancelRefund, RefundKind};
+pub use cancellation::{CancelOptions, CancelQuote, Cancellation, EndCause, Ending};
 pub use card::{CardFacts, OfferedCard};
 pub use charge::{Charge, ChargeFailure, ChargeKind, ChargeState};
 pub use commands::{Command, Effect, When};
+pub use consent::Consent;
+pub use contacts::Contacts;
 pub use coupon::{Coupon, Discount, Redemption};
 pub use dunning::{Dunning, RenewalHealth, Tally};
 pub use entries::{Credit, EntryKey, Extra, ExtraTiming};
 pub use import::Import;
 pub use invoice::{Invoice, Line, LineKind};
 use jiff::Timestamp;
+pub use key_deletion::{KeyDeletion, KeyFate};
 pub use merchant_fault::MerchantFault;
+pub use notice::{NoticeReason, RenewalNotice};
 pub use outcome::{AbsentPayment, Owed};
+pub use pause::Pause;
 pub use plan_change::{Change, Cost, Quote};
+pub use restart::{Restart, Restarted};
 use serde::{Deserialize, Serialize};
 pub use shedding::Charges;
 pub use sign_up::{Offer, SignUp};
@@ -55,13 +72,14 @@ use crate::{
     gateway::Customer,
     history::History,
     ids::{BillingKey, PaymentKey, PlanId, SubscriptionId},
+    payment::CancelStatus,
 };
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Subscription {
     pub head: Head,
     pub charges: Charges,
-    /// Kept only while something may still be charged.
+    /// Kept only while something may still be charged, or a key is to be deleted.
     pub wallet: Option<Wallet>,
 }
 
@@ -81,17 +99,30 @@ pub struct Head {
     /// Absent until the first period has begun.
     pub term: Option<Term>,
     pub cancel_at_period_end: bool,
+    pub cancel_options: CancelOptions,
+    pub pause: Option<Pause>,
+    /// The `trialEndsAt` that was last asked for, which can be earlier than the end that it gave.
+    pub trial_moved_to: Option<Timestamp>,
     pub dunning: Option<Dunning>,
     pub ending: Option<Ending>,
     pub created_at: Timestamp,
     pub origin: Origin,
+    pub restart: Option<Restarted>,
     pub account: Account,
+    /// The stack's setting when it was last advanced, so that the record alone says what it owes.
+    pub requires_consent: bool,
+    pub consent: Option<Consent>,
+    /// The last that was given of the next renewal.
+    pub notice: Option<RenewalNotice>,
+    pub notice_due_at: Option<Timestamp>,
     /// The number that the next charge gets.
     pub next_charge: usize,
     /// The first charge that was priced since the plan, the quantity or the period last changed.
     pub terms_since: usize,
     /// The first charge that was dated from the present anchor.
     pub anchor_since: usize,
+    /// The first charge that has the customer's present contacts.
+    pub contacts_since: usize,
     /// The wallet's card that new charges use.
     pub card: u32,
     /// A trial or a free plan has begun without one, and has not been given one since.
@@ -99,6 +130,9 @@ pub struct Head {
     /// Absent until PortOne has been asked about that card.
     pub card_facts: Option<CardFacts>,
     pub offered_card: Option<OfferedCard>,
+    /// The last card that is known to be deleted at PortOne.
+    pub deleted_card: Option<u32>,
+    pub key_deletions: Vec<KeyDeletion>,
     /// The latest.
     pub repair: Option<Repair>,
     /// Kept so that a later repair does not close their incidents.
@@ -114,9 +148,19 @@ pub enum SubscriptionStatus {
     Active,
     PastDue,
     Cancelled,
+    Paused,
 }
 
 impl SubscriptionStatus {
+    pub const ALL: [Self; 6] = [
+        Self::Incomplete,
+        Self::Trialing,
+        Self::Active,
+        Self::PastDue,
+        Self::Paused,
+        Self::Cancelled,
+    ];
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Incomplete => "INCOMPLETE",
@@ -124,6 +168,7 @@ impl SubscriptionStatus {
             Self::Active => "ACTIVE",
             Self::PastDue => "PAST_DUE",
             Self::Cancelled => "CANCELLED",
+            Self::Paused => "PAUSED",
         }
     }
 }
@@ -133,21 +178,6 @@ pub struct Term {
     pub anchor: Timestamp,
     /// The last one that was paid for, or the trial.
     pub period: Period,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub struct Ending {
-    pub at: Timestamp,
-    /// The last retry failed; nobody asked for it.
-    pub unpaid: bool,
-    /// The extras that waited for an invoice, and were dropped.
-    pub unbilled: i64,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-enum EndCause {
-    Requested,
-    Unpaid,
 }
 
 /// The request that created it, hashed, so that a repeat is recognised even after the billing key
@@ -194,9 +224,12 @@ impl Subscription {
         self.charges.iter().find(|charge| charge.is_open(now))
     }
 
-    /// Whether a charge, a booking or a revoke has still to be finished.
+    /// Whether a charge, a booking, a revoke or a part of its cancel has still to be finished.
     pub fn has_open_work(&self, now: Timestamp) -> bool {
-        self.charges.iter().any(|charge| charge.is_unfinished(now)) || self.wants_booking_now(now)
+        self.charges.iter().any(|charge| charge.is_unfinished(now))
+            || self.wants_booking_now(now)
+            || self.refund_status().is_some_and(|status| status != CancelStatus::Completed)
+            || (self.head.ending.is_some() && self.is_to_be_deleted(self.head.card))
     }
 
     /// The plan that the next period is on.
@@ -212,6 +245,12 @@ impl Subscription {
         Terms::new(self.next_plan(), self.head.pending_quantity.unwrap_or(self.head.quantity))
     }
 
+    /// Of the present terms, under the coupon that the running period was paid with.
+    pub fn net_price(&self) -> i64 {
+        let coupon = self.head.account.period.as_ref().and_then(|paid| paid.coupon.as_ref());
+        invoice::net_price(&self.terms(), coupon)
+    }
+
     pub fn billing_key(&self) -> Option<&BillingKey> {
         self.key_of(self.head.card)
     }
@@ -219,16 +258,20 @@ impl Subscription {
     fn will_renew(&self) -> bool {
         (self.is_running() || self.head.status == SubscriptionStatus::PastDue)
             && !self.head.cancel_at_period_end
+            && self.head.pause.is_none()
+    }
+
+    /// When Hanbeon will next charge for a period without being asked.
+    fn next_charge_at(&self) -> Option<Timestamp> {
+        match (self.head.pause, self.head.dunning) {
+            (Some(pause), _) => pause.resume_at,
+            (_, Some(dunning)) => Some(dunning.next_retry_at),
+            _ => self.paid_until().filter(|_| self.will_renew()),
+        }
     }
 
     fn is_running(&self) -> bool {
         matches!(self.head.status, SubscriptionStatus::Active | SubscriptionStatus::Trialing)
-    }
-
-    /// Also true while a cancel whose time has come still waits for the sweeper.
-    fn has_ended(&self, now: Timestamp) -> bool {
-        self.head.status == SubscriptionStatus::Cancelled
-            || (self.head.cancel_at_period_end && !self.has_time_left(now))
     }
 
     fn has_time_left(&self, now: Timestamp) -> bool {
@@ -248,6 +291,7 @@ impl Subscription {
             ChargeKind::Initial => {
                 head.status == SubscriptionStatus::Incomplete
                     && charge.is_for(&head.plan, head.quantity)
+                    && charge.number >= head.anchor_since
             }
             ChargeKind::Upgrade { from } => {
                 head.status == SubscriptionStatus::Active
@@ -261,12 +305,11 @@ impl Subscription {
                     && self.has_time_left(now)
                     && now < charge.period.end
             }
-            ChargeKind::Renewal | ChargeKind::Recovery { .. } => {
-                self.will_renew()
-                    && charge
-                        .is_for(self.next_plan(), head.pending_quantity.unwrap_or(head.quantity))
-                    && charge.number >= head.anchor_since
-                    && self.paid_until().is_some_and(|until| until <= charge.period.start)
+            ChargeKind::Resumption { .. } if self.is_paused() => {
+                self.is_for_next_period(charge) && now < charge.period.end
+            }
+            ChargeKind::Renewal | ChargeKind::Recovery { .. } | ChargeKind::Resumption { .. } => {
+                self.will_renew() && self.is_for_next_period(charge)
             }
             // Once it has failed its key is free again, and may have been paid under another id.
             ChargeKind::Extra { .. } => return charge.may_be_paid(),
@@ -274,27 +317,29 @@ impl Subscription {
         buys_something && self.has_all_it_uses(charge)
     }
 
-    /// Whether Hanbeon would still ask for this charge. A booking follows the upcoming invoice for
-    /// as long as there is time to replace it.
+    fn is_for_next_period(&self, charge: &Charge) -> bool {
+        let head = &self.head;
+        // One that is asked for can be dated a fraction of a second before the pause began.
+        let is_unpaid =
+            self.is_paused() || self.paid_until().is_some_and(|until| until <= charge.period.start);
+        charge.is_for(self.next_plan(), head.pending_quantity.unwrap_or(head.quantity))
+            && charge.number >= head.anchor_since
+            && is_unpaid
+            && self.has_consent_for(charge)
+    }
+
+    /// Whether Hanbeon would still ask for this charge. A booking follows the upcoming invoice and
+    /// the contacts for as long as there is time to replace it.
     fn is_wanted(&self, charge: &Charge, now: Timestamp) -> bool {
         let is_up_to_date = || {
             charge.time_to_pay.is_none()
                 || charge.is_too_near_to_book(now)
-                || charge.invoice.bills_the_same_as(&self.renewal_invoice())
+                || (charge.invoice.bills_the_same_as(&self.renewal_invoice())
+                    && charge.number >= self.head.contacts_since)
         };
         self.head.status != SubscriptionStatus::Cancelled
             && self.is_owed(charge, now)
             && charge.card == self.card_for(charge)
             && is_up_to_date()
-    }
-
-    fn end(&mut self, cause: EndCause, now: Timestamp) {
-        let head = &mut self.head;
-        head.account.release_held();
-        let unbilled = head.account.extras_amount();
-        head.account.extras.clear();
-        head.status = SubscriptionStatus::Cancelled;
-        head.ending = Some(Ending { at: now, unpaid: cause == EndCause::Unpaid, unbilled });
-        (head.dunning, head.pending_plan, head.pending_quantity) = (None, None, None);
     }
 }

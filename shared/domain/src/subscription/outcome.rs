@@ -363,6 +363,9 @@ impl Subscription {
         match kind {
             ChargeKind::Renewal if is_wanted => self.start_dunning(unpaid_from, context),
             ChargeKind::Recovery { retry: true } if is_wanted => self.plan_next_retry(context),
+            ChargeKind::Resumption { scheduled: true } if is_wanted => {
+                self.fail_to_resume(number, context)
+            }
             _ => {}
         }
     }

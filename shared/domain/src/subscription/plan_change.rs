@@ -136,6 +136,9 @@ impl Subscription {
         let (now, key) = (context.now, change.billing_key.as_ref());
         let quote = self.price_change(change, context)?;
         let is_charged = quote.price.amount > 0;
+        let is_due =
+            self.next_charge_at().is_some_and(|time| time <= now) || self.head.dunning.is_some();
+        let keeps_consent = is_due && !self.lacks_consent();
         if is_charged && key.is_none() && self.billing_key().is_none() {
             let problem = format!("is needed: this change costs {} now", quote.price);
             return Err(Refusal::invalid("billingKey", problem));
@@ -168,6 +171,9 @@ impl Subscription {
             }
             cost => self.change_without_invoice(quote.terms, &cost, now),
         }
+        if keeps_consent {
+            self.extend_consent_to_next_price();
+        }
         Ok(Effect::CHANGED)
     }
 
@@ -176,11 +182,7 @@ impl Subscription {
             (Cost::Waived(amount), Some(period)) => period.waived += amount,
             (&Cost::Credit { worth, credit }, Some(period)) => {
                 period.waived -= period.waived.min(worth);
-                period.credited += credit;
-                if credit > 0 {
-                    self.add_credit(credit, now);
-                    self.head.history.record(now, "TIME_CREDITED").detail(terms.money(credit));
-                }
+                self.credit_unused_time(credit, now);
             }
             _ => {}
         }
@@ -189,9 +191,9 @@ impl Subscription {
 
     pub(super) fn as_repeated_change(&self, change: &Change, now: Timestamp) -> Option<Effect> {
         let (terms, key) = (self.terms_after(change), change.billing_key.as_ref());
-        let is_past_due = self.head.status == SubscriptionStatus::PastDue;
-        let may_be_pending = change.when.map_or(!is_past_due, |when| when == When::PeriodEnd);
-        let is_done = (self.is_running() || is_past_due)
+        let is_unpaid = self.head.status == SubscriptionStatus::PastDue || self.is_paused();
+        let may_be_pending = change.when.map_or(!is_unpaid, |when| when == When::PeriodEnd);
+        let is_done = (self.is_running() || is_unpaid)
             && self.next_terms().is_same_as(&terms)
             && (may_be_pending || self.terms().is_same_as(&terms))
             && self.unfinished_change(now).is_none()
@@ -270,6 +272,7 @@ impl Subscription {
     /// Then no paid time is left to prorate or to wait out, and the next try is at the new price.
     fn is_renewal_unpaid(&self) -> bool {
         self.head.status == SubscriptionStatus::PastDue
+            || self.is_paused()
             || self.postponed_charge().is_some_and(|charge| charge.kind == ChargeKind::Renewal)
     }
 
@@ -283,10 +286,12 @@ impl Subscription {
         }
         let problem = if self.head.cancel_at_period_end {
             "ends within an hour"
+        } else if self.head.pause.is_some() {
+            "pauses within an hour; ask again once it is PAUSED"
         } else if now < period.end {
             "is within an hour of its renewal; ask again once that has settled"
         } else {
-            "is due for renewal; ask again once that has settled"
+            return Err(self.renewal_is_due());
         };
         Err(RefusalCode::ChargeInProgress.because(format!("subscription {} {problem}", self.id())))
     }

@@ -1,13 +1,14 @@
 //! Signing a customer up, and what a second request for the same id means.
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
-    Account, Charge, ChargeKind, Charges, Coupon, Effect, Head, Origin, Plan, Subscription,
-    SubscriptionStatus, Term, Terms, Wallet, billing::whole_second,
+    Account, CancelOptions, Charge, ChargeKind, Charges, Coupon, Effect, Head, Origin, Plan,
+    Subscription, SubscriptionStatus, Term, Terms, Wallet, billing::whole_second,
+    trial::LONGEST_TRIAL_DAYS,
 };
 use crate::{
-    calendar::Period,
+    calendar::{Period, days},
     gateway::Customer,
     history::{Author, History},
     ids::{BillingKey, CouponId, SubscriptionId},
@@ -15,8 +16,6 @@ use crate::{
     refusal::{Refusal, RefusalCode},
     text::sha256_hex,
 };
-
-const LONGEST_TRIAL_DAYS: u32 = 10 * 366;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct SignUp {
@@ -115,18 +114,29 @@ impl SignUp {
             dropped_quantity: None,
             term: None,
             cancel_at_period_end: false,
+            cancel_options: CancelOptions::default(),
+            pause: None,
+            trial_moved_to: None,
             dunning: None,
             ending: None,
             created_at: now,
             origin,
+            restart: None,
             account: Account::default(),
+            requires_consent: false,
+            consent: None,
+            notice: None,
+            notice_due_at: None,
             next_charge: 0,
             terms_since: 0,
             anchor_since: 0,
+            contacts_since: 0,
             card: 0,
             is_cardless: self.billing_key.is_none(),
             card_facts: None,
             offered_card: None,
+            deleted_card: None,
+            key_deletions: Vec::new(),
             repair: None,
             earlier_repairs: Vec::new(),
             history: History::default(),
@@ -171,6 +181,10 @@ impl Subscription {
         if request.customer.id != self.head.customer_id {
             return Err(self.already_exists("for another customer.id"));
         }
+        // This may be the first sign-up, come late, and must not replace the restart's terms.
+        if self.is_restarting() {
+            return Err(self.wrong_status("be signed up for", now));
+        }
         if self.head.status != SubscriptionStatus::Incomplete {
             return self.require_origin(&origin);
         }
@@ -200,7 +214,7 @@ impl Subscription {
     pub fn ended(&self) -> Refusal {
         let id = self.id();
         RefusalCode::SubscriptionEnded
-            .because(format!("subscription {id} is CANCELLED; sign the customer up under a new id"))
+            .because(format!("subscription {id} is CANCELLED; start it again with POST /v1/subscriptions/{id}/restart"))
     }
 
     pub(super) fn require_origin(&self, asked: &Origin) -> Result<Effect, Refusal> {
@@ -223,12 +237,12 @@ impl Subscription {
         Err(self.already_exists(difference))
     }
 
-    fn already_exists(&self, difference: &str) -> Refusal {
+    pub(super) fn already_exists(&self, difference: &str) -> Refusal {
         RefusalCode::SubscriptionAlreadyExists
             .because(format!("subscription {} exists already, {difference}", self.id()))
     }
 
-    fn begin_first_period(
+    pub(super) fn begin_first_period(
         &mut self,
         request: &SignUp,
         coupon: Option<&Coupon>,
@@ -254,11 +268,8 @@ impl Subscription {
         context: &Context,
     ) -> Result<(), Refusal> {
         self.follow_minimum_charge(context);
+        self.follow_consent_setting(context);
         self.head.account.coupon = coupon.map(|it| self.redeem(it, context.now)).transpose()?;
         Ok(())
     }
-}
-
-fn days(count: u32) -> SignedDuration {
-    SignedDuration::from_hours(24 * i64::from(count))
 }

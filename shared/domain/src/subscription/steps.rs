@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::{Charge, ChargeKind, ChargeState, Effect, EndCause, Subscription, SubscriptionStatus};
+use super::{Charge, ChargeKind, ChargeState, Effect, Subscription, SubscriptionStatus};
 use crate::{
     attempt::{SendId, next_poll},
     calendar::{Calendar, Period},
@@ -35,6 +35,9 @@ pub enum Step {
     },
     /// Ask PortOne about the billing key, for [`Subscription::record_billing_key`].
     LookUpCard(BillingKey),
+    /// Sync this payment, which then takes its part of the cancel's refund from
+    /// [`Subscription::refund_due_from`].
+    Refund(PaymentKey),
     /// The last retry has failed. Find out how other renewals fare, for
     /// [`Subscription::end_unless_renewals_fail`].
     CheckRenewals,
@@ -72,6 +75,7 @@ pub struct Visit {
     pub sent: BTreeSet<usize>,
     pub revoked: BTreeSet<usize>,
     pub asked_about_card: bool,
+    pub refunded: BTreeSet<PaymentKey>,
     /// Why a lookup went unanswered, if one did.
     pub failed_lookup: Option<GatewayError>,
 }
@@ -88,6 +92,7 @@ impl Subscription {
         if self.head.account.minimum_charge.is_some() {
             self.follow_minimum_charge(context);
         }
+        self.follow_consent_setting(context);
         self.align_charges(now);
         // A revoke goes first, since the schedule could run at any moment.
         let revoke = self.charges.iter().find_map(|charge| {
@@ -100,6 +105,12 @@ impl Subscription {
             return revoke;
         }
         self.open_what_is_due(visit, context);
+        self.announce_renewal(context);
+        if let Some(paid) =
+            self.payment_to_refund().filter(|it| !visit.refunded.contains(&it.payment))
+        {
+            return Some(Step::Refund(paid.payment.clone()));
+        }
         if let Some(inquiry) = self.next_inquiry(visit, now) {
             return Some(Step::Inquire(inquiry));
         }
@@ -142,7 +153,8 @@ impl Subscription {
             (None, ChargeState::Booked { .. }) => next_poll(charge.time_to_pay.unwrap_or(now), now),
             (None, _) => next_poll(charge.opened_at, now),
         });
-        let poll = polls.chain(self.wants_booking_now(now).then_some(now)).min();
+        let refund = self.refund_waits_since().map(|since| next_poll(since, now));
+        let poll = polls.chain(refund).chain(self.wants_booking_now(now).then_some(now)).min();
         let charge_timers = self.charges.iter().filter_map(|charge| match charge.state {
             ChargeState::Booked { .. } => charge.time_to_pay.map(|time| time + RENEWAL_CHECK_DELAY),
             ChargeState::Unbookable { at } => Some((at + REBOOK_DELAY).min(charge.period.start)),
@@ -152,7 +164,9 @@ impl Subscription {
         let period_end =
             self.paid_until().filter(|_| self.is_running() && self.booking().is_none());
         let retry = self.head.dunning.map(|dunning| dunning.next_retry_at);
-        let timers = charge_timers.chain(period_end).chain(retry);
+        let own_timers = [period_end, retry, self.paused_until(), self.head.notice_due_at];
+        let deletions = self.head.key_deletions.iter().map(|deletion| deletion.due_at);
+        let timers = charge_timers.chain(own_timers.into_iter().flatten()).chain(deletions);
         match poll {
             // A timer that has passed is waiting for the open work.
             Some(poll) => Some(Due::Money(timers.filter(|&at| at > now).fold(poll, Ord::min))),
@@ -162,10 +176,7 @@ impl Subscription {
 
     /// Brings the charges in line with what is wanted, as far as that needs no call.
     pub(super) fn align_charges(&mut self, now: Timestamp) {
-        if self.is_running() && self.has_ended(now) {
-            self.end(EndCause::Requested, now);
-            self.head.history.record(now, "CANCELLED").detail("its period has ended");
-        }
+        self.follow_clock(now);
         for number in self.charges.numbers() {
             let charge = &self.charges[number];
             let is_wanted = self.is_wanted(charge, now);
@@ -187,9 +198,7 @@ impl Subscription {
                 ChargeState::Charging if is_idle && (!is_wanted || is_outdated) => {
                     self.withdraw(number, now);
                 }
-                ChargeState::Postponed { .. }
-                    if !self.is_owed(charge, now) || (is_extra && !self.lets_extra_wait(now)) =>
-                {
+                ChargeState::Postponed { .. } if !self.may_stay_postponed(charge, now) => {
                     self.withdraw(number, now);
                 }
                 _ => {}
@@ -206,9 +215,15 @@ impl Subscription {
         self.delete_unused_cards();
     }
 
-    /// A postponed extra must not hold the renewal up.
-    fn lets_extra_wait(&self, now: Timestamp) -> bool {
-        self.head.status == SubscriptionStatus::PastDue || self.has_time_left(now)
+    /// An extra must not hold the renewal up, and a renewal's next try is at the price of that time.
+    fn may_stay_postponed(&self, charge: &Charge, now: Timestamp) -> bool {
+        let may_wait = match charge.kind {
+            ChargeKind::Extra { .. } => {
+                self.head.status == SubscriptionStatus::PastDue || self.has_time_left(now)
+            }
+            _ => !(charge.kind.is_automatic() && self.lacks_consent()),
+        };
+        may_wait && self.is_owed(charge, now)
     }
 
     pub(super) fn begin_revoke(&mut self, number: usize, now: Timestamp) {
@@ -259,7 +274,10 @@ impl Subscription {
         let is_renewal = |charge: &Charge| {
             charge.may_be_scheduled() || matches!(charge.state, ChargeState::Unbookable { .. })
         };
-        self.is_running() && !self.head.cancel_at_period_end && !self.charges.iter().any(is_renewal)
+        self.is_running()
+            && self.will_renew()
+            && !self.charges.iter().any(is_renewal)
+            && !self.lacks_consent()
     }
 
     fn open_what_is_due(&mut self, visit: &Visit, context: &Context) {
@@ -268,6 +286,10 @@ impl Subscription {
             // One charge at a time.
         } else if self.postponed_charge().is_some() {
             self.retry_postponed_if_due(visit, context);
+        } else if self.lacks_consent() {
+            // It ends instead, once nothing is under way that could still renew it.
+        } else if self.paused_until().is_some_and(|time| time <= now) {
+            self.charge_next_period(ChargeKind::Resumption { scheduled: true }, context);
         } else if self.lacks_renewal() && !self.has_time_left(now) {
             self.charge_next_period(ChargeKind::Renewal, context);
         } else if self.head.dunning.is_some_and(|dunning| dunning.retry_is_due(now)) {

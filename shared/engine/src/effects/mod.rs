@@ -27,6 +27,10 @@ pub(crate) trait Effects: Record {
     /// Adds what must commit with the change: events, notices, counters and pointers.
     fn add_effects(&self, before: Option<&Self>, transaction: &mut Transaction);
 
+    /// The rows by which it is found. Called for every write, so that rewriting an earlier
+    /// release's record adds them.
+    fn add_pointers(&self, _stored: &Stored<Self>, _transaction: &mut Transaction) {}
+
     /// Called for every write of the record, even one that changes nothing.
     fn add_journal_entries(&self, _stored: &Stored<Self>, _transaction: &mut Transaction) {}
 }

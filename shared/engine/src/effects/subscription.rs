@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use hanbeon_contract::responses::{InvoiceView, SubscriptionSummary};
 use hanbeon_domain::{
+    ids::BillingKey,
     incident::Concern,
     policy::{Context, Due},
-    subscription::{Charge, ChargeState, Extra, Subscription, SubscriptionStatus},
+    subscription::{Charge, ChargeState, Extra, Head, Subscription, SubscriptionStatus},
 };
 use jiff::Timestamp;
 
@@ -14,9 +15,12 @@ use super::{Effects, journal, notices};
 use crate::{
     emergency::MovedMoney,
     outbox,
+    ports::Key,
     stored::{
         ChargeRow, Entry, EntryRow, PointerRow, Stored,
-        keys::{POINTER, Partition, archived_charge_key, entry_key, redemptions_key},
+        keys::{
+            POINTER, Partition, archived_charge_key, card_partition, entry_key, redemptions_key,
+        },
     },
     transaction::Transaction,
 };
@@ -49,13 +53,28 @@ impl Effects for Subscription {
             use_up_key(self, extra, None, transaction);
         }
         count_redemptions(before, self, transaction);
-        for detail_type in transitions(before, self) {
+        for detail_type in events(before, self) {
             let Context { policy, now, .. } = transaction.context;
             let view = SubscriptionSummary::with_policy(self, policy, now);
             outbox::publish(transaction, detail_type, self.id().as_str(), view.version, &view);
         }
         if let Some(before) = before.filter(|before| before.head.status != self.head.status) {
             notices::tell_customer(before, self, transaction);
+        }
+    }
+
+    fn add_pointers(&self, stored: &Stored<Self>, transaction: &mut Transaction) {
+        let has_pointers = stored.exists() && !stored.predates_journal();
+        let is_known =
+            |key: &BillingKey| has_pointers && stored.record.keys_in_use().any(|it| it == key);
+        for key in self.keys_in_use().filter(|key| !is_known(key)) {
+            // Each has a key of its own and is never deleted, so no pointer can make a commit fail.
+            let sort = format!("{POINTER}#{}#{}", self.id(), transaction.token());
+            transaction.put::<PointerRow>(
+                Key { partition: card_partition(key), sort },
+                None,
+                self.id(),
+            );
         }
     }
 }
@@ -144,24 +163,39 @@ fn count_redemptions(
     }
 }
 
-/// An import announces nothing: to its customer, nothing has happened.
+fn events(before: Option<&Subscription>, after: &Subscription) -> Vec<&'static str> {
+    let mut events = transitions(before, after);
+    events.extend(after.new_notice(before).map(|_| "subscription.renewal_upcoming"));
+    events.extend(after.has_lost_billing_key(before).then_some("subscription.billing_key_deleted"));
+    events
+}
+
+/// An import is none: to its customer, nothing has happened.
 fn transitions(before: Option<&Subscription>, after: &Subscription) -> Vec<&'static str> {
-    use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
+    use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Paused, Trialing};
     let Some(Subscription { head: before, .. }) = before else {
         let has_begun = after.head.status != Incomplete && !after.head.origin.imported;
         return has_begun.then_some("subscription.activated").into_iter().collect();
     };
     let after = &after.head;
     let has_renewed = before.term != after.term && before.anchor_since == after.anchor_since;
+    let stops = |head: &Head| head.cancel_at_period_end || head.pause.is_some();
     let status = match (before.status, after.status) {
-        (Incomplete, Active | Trialing) => Some("subscription.activated"),
+        (Incomplete | Cancelled, Active | Trialing) => Some("subscription.activated"),
         (PastDue, Active) => Some("subscription.recovered"),
-        (Active | Trialing, Active) if has_renewed => Some("subscription.renewed"),
-        (Active | Trialing, PastDue) => Some("subscription.past_due"),
+        (_, Active | Trialing) if stops(before) && !stops(after) => Some("subscription.resumed"),
+        (Trialing, Active) => Some("subscription.renewed"),
+        (Active, Active) if has_renewed => Some("subscription.renewed"),
+        (Active | Trialing | Paused, PastDue) => Some("subscription.past_due"),
+        (Active | Trialing, Paused) => Some("subscription.paused"),
         (was, Cancelled) if was != Cancelled => Some("subscription.cancelled"),
+        _ if after.cancel_at_period_end && !before.cancel_at_period_end => {
+            Some("subscription.cancel_scheduled")
+        }
         _ => None,
     };
     let has_changed = before.plan.id != after.plan.id || before.quantity != after.quantity;
-    let plan = has_changed.then_some("subscription.plan_changed");
+    let is_restart = before.restart != after.restart;
+    let plan = (has_changed && !is_restart).then_some("subscription.plan_changed");
     status.into_iter().chain(plan).collect()
 }

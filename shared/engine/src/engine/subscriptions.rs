@@ -3,8 +3,8 @@
 use hanbeon_contract::responses::{CouponView, SubscriptionView};
 use hanbeon_domain::{
     history::{Author, Remark},
-    ids::{CouponId, PlanId, SubscriptionId},
-    subscription::{Change, Command, Coupon, Import, Plan, SignUp},
+    ids::{BillingKey, CouponId, PlanId, SubscriptionId},
+    subscription::{Cancellation, Change, Command, Coupon, Import, Plan, SignUp},
 };
 
 use super::Engine;
@@ -103,6 +103,32 @@ impl Engine {
         deadline: Deadline,
     ) -> Result<SubscriptionView> {
         subscriptions::preview_change(self.until(deadline), id, change, expected_version).await
+    }
+
+    /// What [`Command::CancelWith`] would refund. It stores nothing.
+    pub async fn preview_cancellation(
+        &self,
+        id: &SubscriptionId,
+        cancellation: &Cancellation,
+        expected_version: Option<u64>,
+        deadline: Deadline,
+    ) -> Result<SubscriptionView> {
+        subscriptions::preview_cancellation(
+            self.until(deadline),
+            id,
+            cancellation,
+            expected_version,
+        )
+        .await
+    }
+
+    /// For a webhook. `Ok` means that every subscription on the key knows of it.
+    pub async fn handle_deleted_billing_key(
+        &self,
+        key: &BillingKey,
+        deadline: Deadline,
+    ) -> Result<()> {
+        subscriptions::billing_keys::follow_deletion(self.until(deadline), key).await
     }
 
     /// Reads PortOne's books now, and advances what is open.

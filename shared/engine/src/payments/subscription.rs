@@ -3,7 +3,7 @@
 use hanbeon_domain::{
     gateway::{BooksStatus, PaymentBooks},
     ids::PaymentKey,
-    payment::{Lookup, Payment},
+    payment::{CancelStatus, Lookup, Payment},
     subscription::{ChargeState, Owed, Refunds, Subscription},
 };
 
@@ -19,16 +19,23 @@ use crate::{
 pub(super) struct Owner {
     was_paid: bool,
     refunded: i64,
+    cancel_refund: Option<CancelStatus>,
     read: Option<(Stored<Subscription>, Subscription)>,
 }
 
 impl Owner {
     /// Takes the payment as it is stored.
     pub(super) fn of(payment: &Payment) -> Self {
-        Self { was_paid: payment.paid().is_some(), refunded: payment.refunded().total, read: None }
+        Self {
+            was_paid: payment.paid().is_some(),
+            refunded: payment.refunded().total,
+            cancel_refund: payment.cancel_refund_status(),
+            read: None,
+        }
     }
 
-    /// A payment that buys nothing is refunded in the same commit (I4).
+    /// A payment that buys nothing is refunded in the same commit (I4). So is its part of a cancel's
+    /// refund, now that the books have shown what else has gone back (I12).
     pub(super) async fn tell_of_books(
         &mut self,
         lookup: &Lookup,
@@ -46,21 +53,29 @@ impl Owner {
         if subscription.record_payment_lookup(books, lookup.began_at, &context) == Owed::No {
             update.record.refund_as_not_owed(&context);
         }
+        let payment = &mut update.record;
+        subscription.record_refunds(&books.key, refunds_of(payment), context.now);
+        if let Some(owed) =
+            subscription.refund_due_from(&books.key).filter(|_| !payment.is_behind())
+        {
+            let amount = payment.refund_on_cancel(owed, &context);
+            subscription.record_refund_request(&books.key, amount, context.now);
+        }
         Ok(())
     }
 
     /// Ends the decision. A refund can take back credit that its period has given (I12).
     pub(super) async fn stage(mut self, update: &mut Update<'_, Payment>) -> Result<()> {
         let Update { record: payment, transaction, .. } = update;
-        if payment.refunded().total != self.refunded {
+        let (now, cancel_refund) = (transaction.context.now, payment.cancel_refund_status());
+        if payment.refunded().total != self.refunded || cancel_refund != self.cancel_refund {
             self.read(transaction.invocation, payment).await?;
         }
         if let Some((stored, mut subscription)) = self.read {
-            subscription.record_refunds(
-                payment.key(),
-                refunds_of(payment),
-                transaction.context.now,
-            );
+            subscription.record_refunds(payment.key(), refunds_of(payment), now);
+            if let Some(status) = cancel_refund {
+                subscription.record_refund_status(payment.key(), status, now);
+            }
             records::stage(transaction, &stored, subscription).await?;
         }
         Ok(())
@@ -83,8 +98,10 @@ impl Owner {
     }
 }
 
+/// Money that was settled elsewhere limits what goes back, as an open refund does.
 pub(crate) fn refunds_of(payment: &Payment) -> Refunds {
-    Refunds { completed: payment.refunded().total, open: payment.reserved().total }
+    let open = payment.reserved() + payment.settled_elsewhere();
+    Refunds { completed: payment.refunded().total, open: open.total }
 }
 
 /// Brings a charge back from the archive, unless it was paid: nothing can change that.

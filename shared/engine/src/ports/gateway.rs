@@ -52,6 +52,11 @@ pub trait Gateway: Send + Sync {
 
     async fn billing_key(&self, key: &BillingKey) -> GatewayResult<Option<BillingKeyBooks>>;
 
+    /// Deleted already, or unknown, is `Ok`.
+    async fn delete_billing_key(&self, _key: &BillingKey) -> GatewayResult<()> {
+        Err(GatewayError::new(ErrorKind::Refused, "NOT_SUPPORTED", "this gateway deletes no keys"))
+    }
+
     /// Whether this error code of this processor proves that a cancel moved no money.
     fn is_definite_refusal(&self, _processor: &str, _pg_code: &str) -> bool {
         false

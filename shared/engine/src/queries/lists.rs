@@ -60,9 +60,7 @@ pub(crate) async fn subscriptions(
     range: TimeRange,
     paging: &Paging,
 ) -> Result<Page<SubscriptionSummary>> {
-    use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
-    let all = [Incomplete, Trialing, Active, PastDue, Cancelled];
-    let mut ranges = ranges(&all, status, IndexGroup::subscriptions, range);
+    let mut ranges = ranges(&SubscriptionStatus::ALL, status, IndexGroup::subscriptions, range);
     if !unfolded::is_backfilled(invocation).await? {
         let earlier =
             IndexGroup::subscriptions_before_journal(|it| status.is_none_or(|status| status == it));

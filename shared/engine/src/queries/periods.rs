@@ -59,8 +59,13 @@ pub(crate) async fn upcoming_invoice(
     let subscription = records::load_subscription(invocation, id).await?.record;
     InvoiceView::upcoming(&subscription, &invocation.context()).ok_or_else(|| {
         let head = &subscription.head;
-        let is_leaving = head.cancel_at_period_end && head.ending.is_none();
-        let state = if is_leaving { "cancelled for its period's end" } else { head.status.name() };
+        let state = match head.pause {
+            Some(_) => "paused, or about to be, with no resumeAt",
+            None if head.cancel_at_period_end && head.ending.is_none() => {
+                "cancelled for its period's end"
+            }
+            None => head.status.name(),
+        };
         let detail = format!("subscription {id} is {state}, so no renewal is to come");
         RefusalCode::InvoiceNotFound.because(detail).into()
     })

@@ -79,4 +79,5 @@ stored_enum!(KindJson for IncidentKind {
     "REFUND_NOT_DELIVERED" => RefundNotDelivered,
     "CHARGES_REFUSED" => ChargesRefused,
     "RENEWALS_FAILING" => RenewalsFailing,
+    "BILLING_KEY_NOT_DELETED" => BillingKeyNotDeleted,
 });

@@ -2,7 +2,9 @@
 //! and on those in `customer`, `journal`, `limit` and `mrr`.
 
 use hanbeon_domain::{
-    ids::{CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId},
+    ids::{
+        BillingKey, CancelId, CouponId, IncidentId, MerchantId, PaymentKey, PlanId, SubscriptionId,
+    },
     incident::IncidentStatus,
     money::Currency,
     payment::PaymentStatus,
@@ -126,6 +128,11 @@ pub(crate) fn entry_key(id: &SubscriptionId, key: &EntryKey) -> Key {
     Partition::Entry(id.clone(), key.clone()).head()
 }
 
+/// Holds a pointer to each subscription that has used the key.
+pub(crate) fn card_partition(key: &BillingKey) -> String {
+    format!("CARD#{}", sha256_hex(key.expose()))
+}
+
 pub(crate) fn redemptions_key(coupon: &CouponId) -> Key {
     Partition::Coupon(coupon.clone()).row("REDEEMED")
 }
@@ -207,6 +214,7 @@ impl IndexGroup {
             SubscriptionStatus::Trialing => "BILLING#TRIALING",
             SubscriptionStatus::Active => "BILLING#ACTIVE",
             SubscriptionStatus::PastDue => "BILLING#PAST_DUE",
+            SubscriptionStatus::Paused => "BILLING#PAUSED",
             SubscriptionStatus::Cancelled => "BILLING#CANCELLED",
         })
     }

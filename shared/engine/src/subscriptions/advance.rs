@@ -56,6 +56,7 @@ pub(crate) async fn advance(
             None => break,
             Some(Step::Inquire(inquiry)) => inquire(invocation, stored, visit, &inquiry).await?,
             Some(Step::LookUpCard(key)) => look_up_card(invocation, stored, visit, &key).await?,
+            Some(Step::Refund(payment)) => refund(invocation, stored, visit, payment).await?,
             Some(Step::CheckRenewals) => end_unless_renewals_fail(invocation, stored).await?,
             Some(Step::Send { charge, call }) => {
                 send(invocation, stored, visit, charge, &call).await?;
@@ -108,6 +109,22 @@ async fn look_up_card(
         Ok(())
     })
     .await
+}
+
+/// A lookup that fails changes nothing; the record stays due.
+async fn refund(
+    invocation: Invocation<'_>,
+    stored: &mut Stored<Subscription>,
+    visit: &mut Visit,
+    payment: PaymentKey,
+) -> Result<()> {
+    let lookup = gateway::look_up(invocation, &payment).await;
+    if let Some(lookup) = visit.unless_failed(lookup) {
+        sync_payment(invocation, &payment, lookup).await?;
+        records::reload(invocation, stored).await?;
+    }
+    visit.refunded.insert(payment);
+    Ok(())
 }
 
 async fn end_unless_renewals_fail(

@@ -8,17 +8,17 @@ use hanbeon_domain::{
     policy::Context,
     refusal::{Refusal, RefusalCode},
     subscription::{
-        Change, ChargeState, Command, Effect, ExtraTiming, Refunds, Subscription,
+        Cancellation, Change, ChargeState, Command, Effect, ExtraTiming, Refunds, Subscription,
         SubscriptionStatus, Visit, When,
     },
 };
 
 use super::{
     advance::{advance, look_up_open_charges, next_step},
-    entries, plans,
+    billing_keys, entries, plans,
 };
 use crate::{
-    error::Result,
+    error::{Error, Result},
     gateway,
     invocation::Invocation,
     payments::{self, leave_to_sweeper},
@@ -33,7 +33,7 @@ pub struct SubscriptionOutcome {
     pub subscription: SubscriptionView,
     /// An earlier call asked for the same; this one changed nothing.
     pub is_repeat: bool,
-    /// A charge, booking or revoke is still to be finished, which needs no further call.
+    /// A charge, booking, revoke or refund is still to be finished, which needs no further call.
     pub has_open_work: bool,
     /// Why the charge that the caller asked for has failed.
     pub declined: Option<LastError>,
@@ -82,8 +82,8 @@ async fn show_quote(
     if let Some((key, books)) = look_up_unknown_card(invocation, &subscription).await? {
         subscription.record_billing_key(&key, books.as_ref());
     }
-    for (payment, refunds) in refunds_that_limit(invocation, &subscription, change).await? {
-        subscription.record_refunds(&payment, refunds, invocation.now());
+    if change.when == Some(When::Now) {
+        count_period_refunds(invocation, &mut subscription).await?;
     }
     let quote = subscription.price_change(change, &invocation.context())?;
     if let Some(key) = &change.billing_key {
@@ -98,6 +98,25 @@ async fn show_quote(
     })
 }
 
+pub(crate) async fn preview_cancellation(
+    invocation: Invocation<'_>,
+    id: &SubscriptionId,
+    cancellation: &Cancellation,
+    expected_version: Option<u64>,
+) -> Result<SubscriptionView> {
+    let mut subscription = records::load_subscription(invocation, id).await?.record;
+    subscription.require_version(expected_version)?;
+    let as_stored = view(invocation, &subscription);
+    if cancellation.asks_for_refund() {
+        count_period_refunds(invocation, &mut subscription).await?;
+    }
+    let quote = subscription.quote_cancellation(cancellation, invocation.now())?;
+    Ok(SubscriptionView {
+        preview: Some(PlanPreview::of_cancel(&subscription, &quote)),
+        ..as_stored
+    })
+}
+
 pub(crate) async fn command(
     invocation: Invocation<'_>,
     id: &SubscriptionId,
@@ -106,9 +125,14 @@ pub(crate) async fn command(
 ) -> Result<SubscriptionOutcome> {
     let mut stored = records::load_subscription(invocation, id).await?;
     let mut visit = Visit::default();
-    // A cancel is stored before anything else can go wrong.
-    if !matches!(command, Command::Cancel(_)) {
-        look_up_open_charges(invocation, &mut stored, &mut visit).await?;
+    match command {
+        // A cancel is stored before anything else can go wrong.
+        Command::Cancel(_) | Command::CancelWith(_) => {}
+        // An end that still waits for the sweeper gets a commit, and an event, of its own.
+        Command::Restart(_) if stored.is_due(invocation.now()) => {
+            advance(invocation, &mut stored, &mut Visit::default(), None).await?;
+        }
+        _ => look_up_open_charges(invocation, &mut stored, &mut visit).await?,
     }
     if depends_on_card(command)
         && let Some((key, books)) = look_up_unknown_card(invocation, &stored.record).await?
@@ -123,9 +147,9 @@ pub(crate) async fn command(
         records::reload(invocation, &mut stored).await?;
         return outcome_of(invocation, command, &stored.record, repeat);
     }
-    let refunds = match command {
-        Command::Change(change) => refunds_that_limit(invocation, &stored.record, change).await?,
-        _ => Vec::new(),
+    let refunds = match may_give_back(command) {
+        true => period_refunds(invocation, &stored.record).await?,
+        false => Vec::new(),
     };
     let request = Request { billing_key: command.billing_key(), command: Some(command) };
     let effect = carry_out(invocation, &mut stored, visit, request, |subscription, context| {
@@ -135,6 +159,7 @@ pub(crate) async fn command(
         subscription.apply(command, expected_version, invocation.remark().author, context)
     });
     let effect = effect.await?;
+    leave_to_sweeper(billing_keys::delete_if_due(invocation, &mut stored).await);
     outcome_of(invocation, command, &stored.record, effect)
 }
 
@@ -162,26 +187,56 @@ fn outcome_of(
 
 /// Whether a mobile billing key could stand in its way.
 fn depends_on_card(command: &Command) -> bool {
-    use Command::{Cancel, ChangeCard, Recover, Resume};
-    !matches!(command, Recover(Some(_)) | ChangeCard(_) | Cancel(_) | Resume)
+    use Command::{AddExtra, Change, ChangePlan, GrantCredit, Recover, RemoveCoupon, SetCoupon};
+    matches!(
+        command,
+        ChangePlan(_)
+            | Change(_)
+            | Recover(None)
+            | SetCoupon(_)
+            | RemoveCoupon(_)
+            | GrantCredit(_)
+            | AddExtra(_)
+    )
 }
 
-/// The refunds, open ones too, of the running period, if the change could give credit for it. One
-/// that is accepted after this read takes the credit back when it completes.
-async fn refunds_that_limit(
+/// Whether the running period's refunds could limit what it gives back.
+fn may_give_back(command: &Command) -> bool {
+    match command {
+        Command::Change(change) => change.when == Some(When::Now),
+        Command::CancelWith(cancellation) => cancellation.asks_for_refund(),
+        _ => false,
+    }
+}
+
+/// The refunds, open ones too, of the running period. One that is accepted after this read takes
+/// credit back when it completes, and lowers a cancel's refund before that is asked for.
+async fn period_refunds(
     invocation: Invocation<'_>,
     subscription: &Subscription,
-    change: &Change,
 ) -> Result<Vec<(PaymentKey, Refunds)>> {
-    if change.when != Some(When::Now) {
-        return Ok(Vec::new());
-    }
     let keys: Vec<_> = subscription.period_payments().cloned().collect();
     let reads = stream::iter(keys).map(|key| async move {
-        let payment = records::load_payment(invocation, &key).await?;
-        Ok((key, payments::refunds_of(&payment.record)))
+        match records::load_payment(invocation, &key).await {
+            Ok(payment) => Ok(Some((key, payments::refunds_of(&payment.record)))),
+            // What the subscription last heard of it stands, so that a cancel is still stored (I14).
+            Err(Error::Unreadable { .. }) => Ok(None),
+            Err(error) => Err(error),
+        }
     });
-    reads.buffered(READS_AT_ONCE).try_collect().await
+    let refunds: Vec<_> = reads.buffered(READS_AT_ONCE).try_collect().await?;
+    Ok(refunds.into_iter().flatten().collect())
+}
+
+/// For a preview, on a copy that is not stored.
+async fn count_period_refunds(
+    invocation: Invocation<'_>,
+    subscription: &mut Subscription,
+) -> Result<()> {
+    for (payment, refunds) in period_refunds(invocation, subscription).await? {
+        subscription.record_refunds(&payment, refunds, invocation.now());
+    }
+    Ok(())
 }
 
 /// What of a caller's request needs more than the record.

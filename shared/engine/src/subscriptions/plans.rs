@@ -103,10 +103,8 @@ fn stage_listing(transaction: &mut Transaction, item: Item) {
 /// Meets every plan that a subscription is or was on, over as many calls as that takes, and
 /// returns whether it has finished. Two calls at once do no harm, so it needs no claim.
 pub(crate) async fn list_released(invocation: Invocation<'_>) -> Result<bool> {
-    use SubscriptionStatus::{Active, Cancelled, Incomplete, PastDue, Trialing};
-    let statuses = [Incomplete, Trialing, Active, PastDue, Cancelled];
     let ranges =
-        Vec::from_iter(IndexGroup::subscriptions_in(&statuses).into_iter().map(IndexRange::all_of));
+        Vec::from_iter(IndexGroup::subscriptions_in(&SubscriptionStatus::ALL).into_iter().map(IndexRange::all_of));
     let key = Partition::Job("list-plans").head();
     loop {
         let Replaceable { value, version } =

@@ -8,7 +8,7 @@ use hanbeon_domain::{
     ids::SubscriptionId,
     subscription::{
         Subscription,
-        SubscriptionStatus::{self, Active, PastDue, Trialing},
+        SubscriptionStatus::{self, Active, PastDue, Paused, Trialing},
     },
 };
 
@@ -33,7 +33,7 @@ use crate::{
     transaction::Transaction,
 };
 
-const LIVE: [SubscriptionStatus; 3] = [Active, Trialing, PastDue];
+const LIVE: [SubscriptionStatus; 4] = [Active, Trialing, PastDue, Paused];
 const PAGE_SIZE: usize = MAX_BATCH;
 const CHECKS_AT_ONCE: usize = 32;
 

@@ -169,6 +169,7 @@ async fn visit_subscription(invocation: Invocation<'_>, id: &SubscriptionId) -> 
         return Ok(Visited::NotDue);
     }
     subscriptions::advance(invocation, &mut stored, &mut Visit::default(), None).await?;
+    subscriptions::billing_keys::delete_if_due(invocation, &mut stored).await?;
     records::postpone(invocation, &stored).await?;
     Ok(Visited::Advanced)
 }

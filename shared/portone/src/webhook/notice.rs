@@ -1,7 +1,7 @@
 //! Webhook bodies: version 2024-04-25, and version 2024-01-01 as JSON or as a form.
 
 use hanbeon_domain::{
-    ids::{CancellationId, PaymentKey},
+    ids::{BillingKey, CancellationId, PaymentKey},
     payment::WebhookEvent,
 };
 use serde_json::Value;
@@ -9,10 +9,18 @@ use serde_json::Value;
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Notice {
     /// The payment changed, and should be looked up. The older version names no store.
-    Payment { store_id: Option<String>, key: PaymentKey, claim: Claim },
+    Payment {
+        store_id: Option<String>,
+        key: PaymentKey,
+        claim: Claim,
+    },
     /// PortOne asks whether to approve a payment, and takes a 200 for yes.
     Confirm,
-    /// About a billing key, or of a type that this release does not know.
+    BillingKeyDeleted {
+        store_id: Option<String>,
+        key: BillingKey,
+    },
+    /// Other news of a billing key, or of a type that this release does not know.
     Other,
 }
 
@@ -66,6 +74,7 @@ impl Notice {
                 Some(event) => {
                     Self::of(event, &data["paymentId"], &data["storeId"], &data["cancellationId"])
                 }
+                None if event_type == "BillingKey.Deleted" => Ok(Self::of_deleted_key(data)),
                 None => Ok(Self::Other),
             };
         }
@@ -76,6 +85,13 @@ impl Notice {
             None if !body["total_amount"].is_null() => Ok(Self::Confirm),
             None => Err(UnreadableNotice::Shape),
         }
+    }
+
+    /// No subscription can have a key that is not a valid one.
+    fn of_deleted_key(data: &Value) -> Self {
+        let store_id = data["storeId"].as_str().map(str::to_owned);
+        let key = data["billingKey"].as_str().and_then(|key| key.parse().ok());
+        key.map_or(Self::Other, |key| Self::BillingKeyDeleted { store_id, key })
     }
 
     fn of(

@@ -7,7 +7,7 @@ use crate::{
     gateway::{BillingKeyBooks, BooksStatus, Customer, ErrorKind, GatewayError, PaymentBooks},
     gateway::{ScheduleBooks, ScheduleStatus},
     history::Author,
-    ids::BillingKey,
+    ids::{BillingKey, PaymentKey},
     money::{Currency, Money, TaxSplit},
     policy::{Context, Policy},
     refusal::Refusal,
@@ -59,6 +59,8 @@ pub struct Scene {
     pub now: Timestamp,
     pub policy: Policy,
     pub health: RenewalHealth,
+    /// What its cancels have asked of their payments.
+    pub refunds: Vec<(PaymentKey, TaxSplit)>,
     last_charge: Option<(usize, Call)>,
 }
 
@@ -154,8 +156,15 @@ impl Scene {
         let request = SignUp { trial_ends_at: trial.map(|length| now + length), ..form() };
         let context = Context { now, policy: &policy, entropy: 0 };
         let (subscription, _) = Subscription::sign_up(&request, &plan("basic"), &context).unwrap();
-        Self { subscription, now, policy, health: RenewalHealth::Normal, last_charge: None }
-            .waiting(days(0))
+        Self {
+            subscription,
+            now,
+            policy,
+            health: RenewalHealth::Normal,
+            refunds: Vec::new(),
+            last_charge: None,
+        }
+        .waiting(days(0))
     }
 
     pub fn with_mobile_key(mut self) -> Self {
@@ -194,6 +203,11 @@ impl Scene {
                     visit.answered.insert(charge);
                 }
                 Step::LookUpCard(_) => visit.asked_about_card = true,
+                Step::Refund(payment) => {
+                    let owed = subscription.refund_due_from(&payment).unwrap();
+                    subscription.record_refund_request(&payment, owed.total, now);
+                    self.refunds.push((payment, owed));
+                }
                 Step::CheckRenewals => subscription.end_unless_renewals_fail(self.health, now),
                 Step::Send { charge, call: Call::Book { .. } } => {
                     subscription.record_booking(charge, &"schedule".parse().unwrap(), now);

@@ -3,6 +3,7 @@
 use hanbeon_domain::{
     ids::PaymentKey,
     money::MAX_AMOUNT,
+    payment::CancelStatus,
     subscription::{
         Account, EntryKey, Extra, ExtraTiming, Held, PeriodAccount, PlanPayment, Redemption,
         Refunds,
@@ -88,6 +89,7 @@ stored_enum!(ExtraTimingJson for ExtraTiming {
 
 stored_struct!(PeriodAccountJson for PeriodAccount {
     "coupon" => coupon: Option<CouponRow>,
+    "firstInvoice" => first_invoice: Option<Amount>,
     "taken" => taken: SignedAmount,
     "credited" => credited: SignedAmount,
     "waived" => waived: SignedAmount,
@@ -97,7 +99,17 @@ stored_struct!(PeriodAccountJson for PeriodAccount {
 stored_struct!(PlanPaymentJson for PlanPayment {
     "payment" => payment: PaymentKey,
     "forPlan" => for_plan: Amount,
+    #[serde(default)]
+    "taxFree" => tax_free: SignedAmount,
     "refunds" => refunds: RefundsJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "cancelRefund" => cancel_refund: Option<RefundStatusJson>,
+});
+
+stored_enum!(RefundStatusJson for CancelStatus {
+    "PENDING" => Pending,
+    "COMPLETED" => Completed,
+    "FAILED" => Failed,
 });
 
 stored_struct!(RefundsJson for Refunds {

@@ -25,7 +25,9 @@ use crate::stored::{
 /// One that needed no card processor says nothing of how those fare.
 pub(super) fn listing_of(charge: &Charge) -> Option<(IndexGroup, Timestamp)> {
     let (paid, failed) = match charge.kind {
-        ChargeKind::Renewal => (IndexGroup::PAID_RENEWALS, IndexGroup::FAILED_RENEWALS),
+        ChargeKind::Renewal | ChargeKind::Resumption { scheduled: true } => {
+            (IndexGroup::PAID_RENEWALS, IndexGroup::FAILED_RENEWALS)
+        }
         ChargeKind::Recovery { retry: true } => {
             (IndexGroup::PAID_RETRIES, IndexGroup::FAILED_RETRIES)
         }
@@ -112,6 +114,7 @@ stored_enum!(ChargeKindJson for ChargeKind, tag "is" {
     "UPGRADE" => Upgrade { "from" => from: PlanId },
     "RECOVERY" => Recovery { "retry" => retry: bool },
     "NEW_TERM" => NewTerm,
+    "RESUMPTION" => Resumption { "scheduled" => scheduled: bool },
     "EXTRA" => Extra { "extra" => extra: ExtraJson },
 });
 

@@ -3,10 +3,11 @@
 mod account;
 mod catalog;
 mod charge;
+mod life;
 
 use std::collections::BTreeMap;
 
-use account::{AccountJson, SignedAmount};
+use account::AccountJson;
 pub(crate) use account::{Entry, EntryRow};
 pub(crate) use catalog::{CouponRow, PlanRow, PlanWalk, PlanWalkRow};
 pub(crate) use charge::ChargeRow;
@@ -14,9 +15,13 @@ use hanbeon_domain::{
     gateway::Customer,
     ids::{BillingKey, PlanId, SubscriptionId},
     subscription::{
-        Account, CardFacts, Charge, Dunning, Ending, Head, OfferedCard, Origin, Repair,
-        Subscription, SubscriptionStatus, Term, Wallet,
+        Account, CardFacts, Charge, Dunning, Head, OfferedCard, Origin, Repair, Subscription,
+        SubscriptionStatus, Term, Wallet,
     },
+};
+use life::{
+    CancelOptionsJson, ConsentJson, EndingJson, KeyDeletionJson, NoticeJson, PauseJson,
+    RestartedJson,
 };
 use serde_json::{Value, json};
 
@@ -89,7 +94,9 @@ fn validate(id: &SubscriptionId, subscription: &Subscription) -> Result<(), Dama
     let numbers = charges.iter().map(|charge| charge.number).chain([head.next_charge]);
     require(numbers.is_sorted_by(|a, b| a < b), "its charges are out of order")?;
     let has_card = subscription.billing_key().is_some() || (head.is_cardless && wallet.is_some());
-    require(has_card || head.status == SubscriptionStatus::Cancelled, "it has no billing key")
+    require(has_card || head.status == SubscriptionStatus::Cancelled, "it has no billing key")?;
+    let is_held = |card| wallet.as_ref().is_some_and(|wallet| wallet.cards.contains_key(card));
+    require(head.key_deletions.iter().all(|it| is_held(&it.card)), "it lacks a key to delete")
 }
 
 stored_struct!(HeadRow for Head {
@@ -104,23 +111,50 @@ stored_struct!(HeadRow for Head {
     "droppedQuantity" => dropped_quantity: Option<u32>,
     "term" => term: Option<TermJson>,
     "cancelAtPeriodEnd" => cancel_at_period_end: bool,
+    #[serde(default, skip_serializing_if = "CancelOptionsJson::is_empty")]
+    "cancelOptions" => cancel_options: CancelOptionsJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "pause" => pause: Option<PauseJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "trialMovedTo" => trial_moved_to: Option<Time>,
     "dunning" => dunning: Option<DunningJson>,
     "ending" => ending: Option<EndingJson>,
     "createdAt" => created_at: Time,
     "origin" => origin: OriginJson,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "restart" => restart: Option<RestartedJson>,
     "account" => account: AccountJson,
+    #[serde(default, skip_serializing_if = "is_default")]
+    "requiresConsent" => requires_consent: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "consent" => consent: Option<ConsentJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "notice" => notice: Option<NoticeJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "noticeDueAt" => notice_due_at: Option<Time>,
     "nextCharge" => next_charge: usize,
     "termsSince" => terms_since: usize,
     "anchorSince" => anchor_since: usize,
+    #[serde(default, skip_serializing_if = "is_default")]
+    "contactsSince" => contacts_since: usize,
     "card" => card: u32,
     "isCardless" => is_cardless: bool,
     "cardFacts" => card_facts: Option<CardFactsJson>,
     "offeredCard" => offered_card: Option<OfferedCardJson>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    "deletedCard" => deleted_card: Option<u32>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    "keyDeletions" => key_deletions: Vec<KeyDeletionJson>,
     "repair" => repair: Option<RepairJson>,
     #[serde(default)]
     "earlierRepairs" => earlier_repairs: Vec<RepairJson>,
     "history" => history: HistoryJson,
 });
+
+/// What most subscriptions never use is left out, which keeps their heads small.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
 
 impl Row for HeadRow {
     const SCHEMA: u32 = 3;
@@ -136,13 +170,16 @@ impl Row for HeadRow {
     }
 
     fn validate(head: &Head) -> Result<(), Damage> {
-        use SubscriptionStatus::{Cancelled, Incomplete, PastDue};
+        use SubscriptionStatus::{Cancelled, Incomplete, PastDue, Paused};
         let needs_term = !matches!(head.status, Incomplete | Cancelled);
         require(head.term.is_some() || !needs_term, "is running, but has no period")?;
         let next_plan = head.pending_plan.as_ref().unwrap_or(&head.plan);
         catalog::validate_terms(&head.plan, head.quantity)?;
         catalog::validate_terms(next_plan, head.pending_quantity.unwrap_or(head.quantity))?;
         account::validate(&head.account)?;
+        require(head.pause.is_some() || head.status != Paused, "is PAUSED, but has no pause")?;
+        let refund = head.ending.and_then(|ending| ending.refund);
+        require(refund.is_none_or(|it| it.unassigned <= it.amount), "owes more than its refund")?;
         let is_past_due = head.status == PastDue;
         require(head.dunning.is_some() == is_past_due, "has a status that its retries contradict")
     }
@@ -163,6 +200,7 @@ stored_enum!(StatusJson for SubscriptionStatus {
     "ACTIVE" => Active,
     "PAST_DUE" => PastDue,
     "CANCELLED" => Cancelled,
+    "PAUSED" => Paused,
 });
 
 stored_struct!(TermJson for Term {
@@ -176,13 +214,6 @@ stored_struct!(DunningJson for Dunning {
     "nextRetryAt" => next_retry_at: Time,
     #[serde(default)]
     "isExhausted" => is_exhausted: bool,
-});
-
-stored_struct!(EndingJson for Ending {
-    "at" => at: Time,
-    "unpaid" => unpaid: bool,
-    #[serde(default)]
-    "unbilled" => unbilled: SignedAmount,
 });
 
 stored_struct!(OriginJson for Origin {
