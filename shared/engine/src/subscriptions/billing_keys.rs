@@ -17,7 +17,10 @@ use crate::{
         self, JOURNAL_JOB, PointerRow, Stored,
         keys::{IndexGroup, Partition, card_partition},
     },
-    table::{self, index::{self, IndexRange, Order}},
+    table::{
+        self,
+        index::{self, IndexRange, Order},
+    },
 };
 
 /// It can be repeated without harm, so nothing is counted before the call.

@@ -103,8 +103,9 @@ fn stage_listing(transaction: &mut Transaction, item: Item) {
 /// Meets every plan that a subscription is or was on, over as many calls as that takes, and
 /// returns whether it has finished. Two calls at once do no harm, so it needs no claim.
 pub(crate) async fn list_released(invocation: Invocation<'_>) -> Result<bool> {
-    let ranges =
-        Vec::from_iter(IndexGroup::subscriptions_in(&SubscriptionStatus::ALL).into_iter().map(IndexRange::all_of));
+    let ranges = Vec::from_iter(
+        IndexGroup::subscriptions_in(&SubscriptionStatus::ALL).into_iter().map(IndexRange::all_of),
+    );
     let key = Partition::Job("list-plans").head();
     loop {
         let Replaceable { value, version } =

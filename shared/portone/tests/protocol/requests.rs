@@ -45,6 +45,22 @@ fn optional_fields_keep_their_bytes() {
 }
 
 #[test]
+fn a_billing_key_is_deleted_with_a_reason_and_one_that_is_gone_counts_as_deleted() {
+    for (status, error, is_gone) in [
+        (409, "BILLING_KEY_ALREADY_DELETED", true),
+        (404, "BILLING_KEY_NOT_FOUND", true),
+        (409, "PAYMENT_SCHEDULE_ALREADY_EXISTS", false),
+        (502, "PG_PROVIDER", false),
+    ] {
+        let script = Script::error(status, error);
+        assert_eq!(done(script.client().delete_billing_key(&billing_key())).is_ok(), is_gone);
+        let sent = transcript(&script);
+        assert!(sent.starts_with("DELETE /billing-keys/"), "{sent}");
+        assert!(sent.contains("&reason=") && sent.contains("&requester=CUSTOMER"), "{sent}");
+    }
+}
+
+#[test]
 fn vat_and_a_refund_email_follow_the_released_fields() {
     let script = Script::default();
     let refund_email = Some("hana@example.com".to_owned());

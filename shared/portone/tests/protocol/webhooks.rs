@@ -107,6 +107,15 @@ fn a_request_to_confirm_is_never_taken_for_an_unknown_event() {
 }
 
 #[test]
+fn a_deleted_billing_key_is_named() {
+    let deleted = |data| parse(json!({"type": "BillingKey.Deleted", "data": data}));
+    let (store_id, key) = (Some("s".to_owned()), "key-1".parse().unwrap());
+    let notice = Notice::BillingKeyDeleted { store_id, key };
+    assert_eq!(deleted(json!({"storeId": "s", "billingKey": "key-1"})), Ok(notice));
+    assert_eq!(deleted(json!({"storeId": "s", "billingKey": 7})), Ok(Notice::Other));
+}
+
+#[test]
 fn other_events_are_ignored_and_other_bodies_refused() {
     for event_type in ["BillingKey.Issued", "Transaction.Novel", "Novel"] {
         assert_eq!(parse(json!({"type": event_type, "data": []})), Ok(Notice::Other));

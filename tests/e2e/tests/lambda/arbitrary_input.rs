@@ -146,7 +146,15 @@ fn valid_body(route: &str, sign_up: &Value) -> Value {
             json!({"planId": "pro", "quantity": 2, "when": "NOW", "preview": false, "expectedVersion": null})
         }
         "recover" | "billing-key" => json!({"billingKey": "card", "expectedVersion": null}),
-        "cancel" => json!({"when": "PERIOD_END", "expectedVersion": null}),
+        "cancel" => json!({
+            "when": "PERIOD_END", "refund": "NONE", "reason": "이사", "deleteBillingKey": false,
+            "preview": false, "expectedVersion": null,
+        }),
+        "pause" => json!({"resumeAt": "2100-01-01T00:00:00Z", "expectedVersion": null}),
+        "restart" => with(sign_up.clone(), json!({"quantity": 1, "expectedVersion": 1})),
+        "trial" => json!({"trialEndsAt": "2020-01-01T00:00:00Z", "expectedVersion": null}),
+        "customer" => json!({"name": "고객", "email": "a@example.com", "phoneNumber": "010"}),
+        "consent" => json!({"amount": 9_900, "expectedVersion": null}),
         "resume" => json!({"expectedVersion": null}),
         "cancel-limit" => json!({"dailyLimit": 500_000, "currency": "KRW", "note": "한도"}),
         "resolve" if route.contains("cancels") => {

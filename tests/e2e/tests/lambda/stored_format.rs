@@ -63,6 +63,13 @@ async fn schema_3_opens_whole_and_its_open_work_finishes() {
     let (mut charges, schedules) = rig.card("seats");
     charges.sort_unstable();
     assert_eq!((charges, schedules), (vec![17_820, 17_820, 17_820 + 3_000 - 1_000], 1));
+
+    assert_eq!(rig.get("/v1/subscriptions/paused").await["status"], "PAUSED");
+    let gone = json!({"refundStatus": "COMPLETED", "billingKeyDeleted": true});
+    rig.get("/v1/subscriptions/refunding").await.has(gone);
+    let invoices = rig.list("/v1/subscriptions/refunding/invoices").await;
+    let paid = invoices.iter().filter_map(|invoice| invoice["paymentId"].as_str());
+    assert_eq!(paid.flat_map(|payment| rig.refunds(payment)).collect::<Vec<_>>(), [9_900]);
 }
 
 async fn open_and_finish(schema: u32) -> Rig {
@@ -109,6 +116,7 @@ async fn every_kind_of_row_that_this_release_writes_is_in_the_fixture() {
     leave_refunds_of_every_kind(&rig).await;
     refund_a_busy_seller(&rig).await;
     leave_a_webhook_waiting(&rig).await;
+    leave_a_pause_and_a_refund_to_come(&rig).await;
     let rows = rig.table.scan_as_stored().await;
     let items: Vec<_> = rows.iter().map(|row| &row.0).collect();
     let table = json!({"shown": show(&rig, &rows).await, "rows": items});
@@ -177,6 +185,26 @@ async fn leave_a_webhook_waiting(rig: &Rig) {
     let event = rig.table.rows("OUTBOX#evt_").await[0].text("pk").to_owned();
     let bus = rig.another_process().await.event_bus().unwrap();
     engine.deliver_new(vec![event], &*bus, engine.deadline_in("50s".parse().unwrap())).await;
+}
+
+/// A trial that has had its notice and its consent, and a restart that is cancelled again.
+async fn leave_a_pause_and_a_refund_to_come(rig: &Rig) {
+    let mut trial = rig.sign_up_body("paused").await;
+    trial["trialDays"] = json!(1);
+    rig.done("PUT /v1/subscriptions/paused", trial).await;
+    rig.done("POST /v1/subscriptions/paused/consent", json!({"amount": 9_900})).await;
+    rig.done("POST /v1/subscriptions/paused/pause", json!({"resumeAt": "2028-03-20T00:00:00Z"}))
+        .await;
+
+    let (mut form, cancel) =
+        (rig.sign_up_body("refunding").await, "POST /v1/subscriptions/refunding/cancel");
+    rig.done("PUT /v1/subscriptions/refunding", form.clone()).await;
+    form["expectedVersion"] = rig.done(cancel, json!({"when": "NOW"})).await["version"].clone();
+    rig.done("POST /v1/subscriptions/refunding/restart", form).await;
+    rig.portone.inject(Fault::on(Operation::GetPayment, Effect::Down).until_cleared());
+    let leave =
+        json!({"when": "NOW", "refund": "PERIOD", "reason": "이사", "deleteBillingKey": true});
+    assert_eq!(rig.done(cancel, leave).await["refundStatus"], "PENDING");
 }
 
 /// A coupon, a credit and an extra, on a subscription that has renewed once.

@@ -17,13 +17,13 @@ fn result_of(mut scene: Scene, request: impl Fn(&mut Scene) -> Result<Effect, Re
 }
 
 #[track_caller]
-fn check(request: impl Fn(&mut Scene) -> Result<Effect, Refusal>, table: &[(Start, &str)]) {
+pub fn check(request: impl Fn(&mut Scene) -> Result<Effect, Refusal>, table: &[(Start, &str)]) {
     for &(start, expected) in table {
         assert_eq!(result_of(Scene::new(start), &request), expected, "from {start:?}");
     }
 }
 
-fn command(command: Command) -> impl Fn(&mut Scene) -> Result<Effect, Refusal> {
+pub fn command(command: Command) -> impl Fn(&mut Scene) -> Result<Effect, Refusal> {
     move |scene| scene.ask(&command)
 }
 

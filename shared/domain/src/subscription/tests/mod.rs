@@ -2,6 +2,7 @@
 
 mod commands;
 mod invoices;
+mod life;
 mod outcomes;
 mod properties;
 mod scene;

@@ -1,11 +1,12 @@
-//! I11 and I12, over any sequence of changes, credits, extras, coupons, refunds and declines.
+//! I11 and I12, over any sequence of changes, credits, extras, coupons, refunds, pauses,
+//! cancels, restarts and declines.
 
 use std::collections::BTreeMap;
 
 use jiff::SignedDuration;
 use proptest::{prelude::*, sample::select, test_runner::RngSeed};
 
-use super::scene::{News, Scene, Start, coupon, credit, extra, plan};
+use super::scene::{News, Scene, Start, cancel_with, coupon, credit, extra, plan, restart};
 use crate::subscription::*;
 
 const MINIMUM: i64 = 100;
@@ -19,6 +20,11 @@ enum Action {
     /// This percentage of what is left of one of the payments.
     Refund(prop::sample::Index, i64),
     WaitHours(i64),
+    /// For so many hours past the period's end.
+    Pause(Option<i64>),
+    Resume,
+    Cancel(RefundKind),
+    Restart(&'static str),
 }
 
 fn changes() -> impl Strategy<Value = Action> {
@@ -38,12 +44,20 @@ fn without_refunds() -> impl Strategy<Value = Action> {
         1 => (amounts(), timing).prop_map(|(amount, when)| Action::Extra(amount, when)),
         1 => prop::option::of(select(vec!["half", "once", "nearly-all"])).prop_map(Action::Coupon),
         3 => prop_oneof![1..6_i64, 1..400_i64].prop_map(Action::WaitHours),
+        1 => prop::option::of(1..400_i64).prop_map(Action::Pause),
+        1 => Just(Action::Resume),
+        1 => Just(Action::Cancel(RefundKind::Unused)),
+        3 => select(vec!["free", "basic", "yearly"]).prop_map(Action::Restart),
     ]
 }
 
 fn any_action() -> impl Strategy<Value = Action> {
     let refunds = (any::<prop::sample::Index>(), prop_oneof![Just(100), 1..100_i64]);
-    prop_oneof![5 => without_refunds(), 1 => refunds.prop_map(|(which, part)| Action::Refund(which, part))]
+    prop_oneof![
+        12 => without_refunds(),
+        2 => refunds.prop_map(|(which, part)| Action::Refund(which, part)),
+        1 => Just(Action::Cancel(RefundKind::Period)),
+    ]
 }
 
 /// A subscription, and the test's own books of it.
@@ -81,6 +95,15 @@ impl Run {
             }
             Action::Refund(which, percent) => self.refund(which, percent),
             Action::WaitHours(hours) => self.wait(hours),
+            Action::Pause(hours) => {
+                let end = self.scene.subscription.head.term.map(|term| term.period.end);
+                let resume_at =
+                    end.zip(hours).map(|(end, it)| end + SignedDuration::from_hours(it));
+                drop(self.scene.ask(&Command::Pause { resume_at }));
+            }
+            Action::Resume => drop(self.scene.ask(&Command::Resume)),
+            Action::Cancel(kind) => self = self.cancel(kind),
+            Action::Restart(id) => drop(self.scene.ask(&restart(id))),
         }
         self.settle(news)
     }
@@ -101,6 +124,30 @@ impl Run {
         assert_eq!((subscription.head.account.credit - credit_before).max(0), quote.credit());
     }
 
+    /// Also checks that the preview is what then goes back, and that no payment returns too much.
+    fn cancel(mut self, kind: RefundKind) -> Self {
+        let asked = Cancellation { refund: Some(kind), ..When::Now.into() };
+        let before = self.scene.subscription.clone();
+        if before.head.ending.is_some() {
+            return self;
+        }
+        let quote = before.quote_cancellation(&asked, self.scene.now).unwrap().refund.unwrap();
+        self.scene = self.scene.asked(&cancel_with(kind));
+        let parts = std::mem::take(&mut self.scene.refunds);
+        assert_eq!(parts.iter().map(|(_, part)| part.total).sum::<i64>(), quote.amount);
+        for (payment, part) in parts {
+            let charge = self.paid.values().find(|charge| charge.payment == payment).unwrap();
+            let refunded = self.refunded.entry(charge.number).or_default();
+            *refunded += part.total;
+            assert!(*refunded <= charge.invoice.for_plan_by_card, "{refunded} of {charge:?}");
+            let refunds = Refunds { completed: *refunded, open: 0 };
+            self.scene.subscription.record_refunds(&payment, refunds, self.scene.now);
+        }
+        let credit = self.scene.subscription.head.account.credit;
+        assert_eq!(credit, before.head.account.credit + quote.credit);
+        self
+    }
+
     fn refund(&mut self, which: prop::sample::Index, percent: i64) {
         let charge = self.paid.values().nth(which.index(self.paid.len())).unwrap();
         let refunded = self.refunded.entry(charge.number).or_default();
@@ -112,7 +159,7 @@ impl Run {
     fn wait(&mut self, hours: i64) {
         let (head, from) = (&self.scene.subscription.head, self.scene.now);
         self.scene.now += SignedDuration::from_hours(hours);
-        let period = head.term.unwrap().period;
+        let Some(Term { period, .. }) = head.term.filter(|_| head.ending.is_none()) else { return };
         let opening = self.paid.values().rfind(|charge| {
             charge.period == period && charge.invoice.lines[0].kind == LineKind::Plan
         });
@@ -142,6 +189,7 @@ impl Run {
         if let Some(booked) = subscription.booking() {
             let upcoming = subscription.renewal_invoice();
             assert!(booked.invoice.bills_the_same_as(&upcoming), "{booked:?} for {upcoming:?}");
+            assert!(subscription.head.pause.is_none() && subscription.head.ending.is_none());
         }
         self
     }

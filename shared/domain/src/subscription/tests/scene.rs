@@ -39,6 +39,11 @@ pub enum Start {
     Retrying,
     /// Past due, with the last retry sent.
     LastRetry,
+    /// Active, and paused for the period's end.
+    Pausing,
+    Paused,
+    /// Paused, with a caller's first period after it sent.
+    Resuming,
     Cancelled,
 }
 
@@ -112,6 +117,14 @@ pub fn extra(key: &str, amount: i64, when: ExtraTiming) -> Command {
     Command::AddExtra(Extra { key: EntryKey::new(key), amount, tax_free, description, when })
 }
 
+pub fn cancel_with(refund: RefundKind) -> Command {
+    Command::CancelWith(Cancellation { refund: Some(refund), ..When::Now.into() })
+}
+
+pub fn restart(id: &str) -> Command {
+    Command::Restart(Box::new(Restart { sign_up: form(), plan: plan(id), coupon: None }))
+}
+
 pub fn key(name: &str) -> BillingKey {
     name.parse().unwrap()
 }
@@ -146,6 +159,9 @@ impl Scene {
             PastDue => Self::new(Due).after(News::Declined),
             Retrying => Self::new(PastDue).waiting(days(1)),
             LastRetry => Self::new(PastDue).waiting(days(7)),
+            Pausing => Self::new(Active).asked(&Command::Pause { resume_at: None }),
+            Paused => Self::new(Pausing).waiting(days(20)),
+            Resuming => Self::new(Paused).asked(&Command::Resume),
             Cancelled => Self::new(Active).asked(&Command::Cancel(When::Now)),
         }
     }
@@ -180,7 +196,8 @@ impl Scene {
 
     pub fn ask(&mut self, command: &Command) -> Result<Effect, Refusal> {
         self.decide(|subscription, context| {
-            let effect = subscription.apply(command, None, &Author::default(), context)?;
+            let version = Some(subscription.head.history.version());
+            let effect = subscription.apply(command, version, &Author::default(), context)?;
             subscription.require_card_can_pay(effect, context).map(|()| effect)
         })
     }
