@@ -154,8 +154,8 @@ fn a_bad_sign_up_is_refused_without_quoting_it() {
         *body.pointer_mut(pointer).unwrap() = value;
         assert_refuses(read_body::<SignUpBody>(body.to_string().as_bytes()), start);
     }
-    let free_plan = br#"{"name": "Free", "amount": 0, "interval": "month"}"#;
-    assert_refuses(read_body::<PlanBody>(free_plan), "amount:");
+    let negative_price = br#"{"name": "Pro", "amount": -1, "interval": "month"}"#;
+    assert_refuses(read_body::<PlanBody>(negative_price), "amount:");
 }
 
 #[test]
