@@ -6,6 +6,7 @@ mod alarms;
 mod arbitrary_input;
 mod aws;
 mod cloudwatch;
+mod event_webhooks;
 mod idle;
 mod invocations;
 mod kills;

@@ -55,6 +55,10 @@ impl Rig {
 
     /// With the variables that the template sets. Its access key is its name.
     pub async fn start(&self, function: &str) -> Function {
+        self.start_with(function, &[]).await
+    }
+
+    pub async fn start_with(&self, function: &str, settings: &[(&str, &str)]) -> Function {
         let test = env::current_exe().unwrap();
         let binary = test.ancestors().nth(2).unwrap().join(format!("hanbeon-{function}"));
         assert!(binary.exists(), "{} is missing: run `cargo build --workspace`", binary.display());
@@ -69,7 +73,7 @@ impl Rig {
             ("ALERT_FROM", SENDER),
             ("ALERT_TO", "admin@example.com"),
         ]);
-        launch.start().await.unwrap()
+        launch.envs(settings.iter().copied()).start().await.unwrap()
     }
 
     /// How many writes the table has taken since this was last asked.
