@@ -42,7 +42,7 @@ async fn a_thousand_payments_and_their_refunds_arrive_by_a_pass_that_stops_and_r
     });
     assert_eq!(refunds.collect::<BTreeMap<_, _>>(), books);
     let count = |name, prefix| rows.iter().filter(|row| row.text(name).starts_with(prefix)).count();
-    assert_eq!(count("listGroup", "PAYMENT#PARTIAL_CANCELLED"), 1_000);
+    assert_eq!(count("listGroup", "LEDGER#PARTIAL_CANCELLED"), 1_000);
     assert_eq!(count("pk", "OUTBOX#"), 2_000);
     world.payment("order777").await.has(json!({ "totalAmount": 10_000, "cancelledAmount": 777 }));
 }

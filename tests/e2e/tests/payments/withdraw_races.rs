@@ -17,7 +17,7 @@ async fn queued_request(world: &World) -> Reply {
 async fn a_withdrawal_whose_write_the_queue_overtakes_is_refused() {
     let world = shop().await;
     let queued = queued_request(&world).await;
-    world.table.inject(TableFault::on_write(Trouble::Hold).touching("WITHDRAWN"));
+    world.table.inject(TableFault::on_write(Trouble::Hold).touching("PAYMENT#p1"));
     let withdrawal = world.withdraw(&queued, json!({}));
     tokio::pin!(withdrawal);
     tokio::select! {
