@@ -2,6 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::ports::TextField;
 
 /// The end of a phone number, which is what a customer is asked for.
@@ -32,8 +34,9 @@ pub(super) fn texts(text: &str) -> Vec<(TextField, String)> {
     texts
 }
 
+/// Korean that is pasted on a Mac can come with its syllables taken apart.
 fn tidy(text: &str) -> String {
-    Vec::from_iter(text.split_whitespace()).join(" ")
+    Vec::from_iter(text.split_whitespace()).join(" ").chars().nfc().collect()
 }
 
 /// As dialled within Korea.

@@ -59,6 +59,25 @@ async fn each_change_counts_in_its_month_as_its_kind() {
 }
 
 #[tokio::test]
+async fn a_pause_and_an_end_are_churn_and_coming_back_is_new_even_in_another_currency() {
+    let shop = Shop::open().await;
+    let customer = shop.subscribe("s1", "basic").await;
+    customer.post("pause", json!({})).await.is(200);
+    assert_eq!(customer.pass_renewal().await["status"], "PAUSED");
+    assert_eq!(report(&shop, "2028-02").await, json!([won(0, [0, 0, 0, 9_900], 0)]));
+
+    shop.run_for(days(31)).await;
+    customer.post("resume", json!({})).await.is(200);
+    let ended = customer.cancel("NOW").await.is(200);
+    let again = with(&customer.form("dollar"), json!({"expectedVersion": ended["version"]}));
+    customer.post("restart", again).await.is(200);
+
+    let dollars = json!({"currency": "USD", "mrr": 999, "newMrr": 999, "activeCount": 1});
+    assert_has(&report(&shop, "2028-03").await, json!([won(0, [9_900, 0, 0, 9_900], 0), dollars]));
+    assert_eq!(shop.list("/v1/customers/s1/subscriptions").await.len(), 1);
+}
+
+#[tokio::test]
 async fn an_import_counts_from_the_day_that_it_was_made() {
     let shop = Shop::open().await;
     let (customer, start) = (shop.customer("s1"), "2027-12-15T03:00:00Z");
@@ -131,7 +150,7 @@ async fn do_anything(rng: &mut Rng, customer: &Subscriber<'_>) {
     let plan = rng.choice(["basic", "pro", "yearly"]).unwrap();
     let (quantity, when) = (rng.u32(1..=7), rng.choice(["NOW", "PERIOD_END"]).unwrap());
     let view = customer.shop.get(&customer.path()).await;
-    let reply = match (view["status"].as_str(), rng.u8(0..8)) {
+    let reply = match (view["status"].as_str(), rng.u8(0..10)) {
         (None, _) => {
             let terms = json!({
                 "quantity": quantity,
@@ -140,6 +159,12 @@ async fn do_anything(rng: &mut Rng, customer: &Subscriber<'_>) {
             });
             customer.sign_up(with(&customer.form(plan), terms)).await
         }
+        (Some("CANCELLED" | "INCOMPLETE"), _) => {
+            let terms = json!({"quantity": quantity, "expectedVersion": view["version"]});
+            customer.post("restart", with(&customer.form(plan), terms)).await
+        }
+        (Some("PAUSED"), 4..) => customer.post("resume", json!({})).await,
+        (_, 4 | 5) => customer.post("pause", json!({})).await,
         (_, 0) => customer.cancel(when).await,
         (_, 1) => return customer.declines(Declines::Always),
         (_, 2 | 3) => return customer.declines(Declines::Never),
@@ -155,17 +180,17 @@ async fn do_anything(rng: &mut Rng, customer: &Subscriber<'_>) {
 async fn each_month_of_a_year_is_the_last_one_and_its_changes() {
     let (shop, rng) = (Shop::open().await, &mut Rng::with_seed(7));
     shop.put("/v1/coupons/loyal", json!({"percentOff": 15})).await.is(201);
-    let customers = Vec::from_iter((0..12).map(|id| shop.customer(&format!("s{id}"))));
+    let customers = Vec::from_iter((0..10).map(|id| shop.customer(&format!("s{id}"))));
     let (mut closed, mut last, mut sums) = (Vec::new(), 0, [0; 4]);
     for first_day in day_in_seoul(shop.now()).series(1.month()).take(12) {
         let month = first_day.strftime("%Y-%m").to_string();
         while day_in_seoul(shop.now()).first_of_month() == first_day {
             shop.sweep().await;
-            for _ in 0..2 {
+            for _ in 0..4 {
                 let customer = rng.choice(&customers).unwrap();
                 do_anything(rng, customer).await;
             }
-            shop.jump_to(shop.now() + days(6));
+            shop.jump_to(shop.now() + days(10));
         }
         let totals = report(&shop, &month).await[0].clone();
         let flows = FLOWS.map(|name| totals[name].as_i64().unwrap());
@@ -181,4 +206,8 @@ async fn each_month_of_a_year_is_the_last_one_and_its_changes() {
         assert_eq!(report(&shop, &month).await[0], totals, "{month} has changed since it ended");
     }
     assert!(sums.iter().all(|sum| *sum > 0), "the year lacks a kind of change: {sums:?}");
+    for event in ["paused", "resumed", "past_due", "cancelled"] {
+        assert!(!shop.events(&format!("subscription.{event}")).is_empty(), "nobody was {event}");
+    }
+    assert!(shop.events("subscription.activated").len() > customers.len(), "nobody restarted");
 }

@@ -38,6 +38,7 @@ async fn a_buyer_of_last_year_is_found_however_their_contacts_are_typed() {
 
     for (typed, field) in [
         (" 이  두번\n", "CUSTOMER_NAME"),
+        ("\u{1103}\u{116e}\u{1107}\u{1165}\u{11ab}", "CUSTOMER_NAME"),
         ("buyer@example.COM ", "CUSTOMER_EMAIL"),
         ("01098765432", "CUSTOMER_PHONE_NUMBER"),
         ("+82 10 9876 5432", "CUSTOMER_PHONE_NUMBER"),
