@@ -15,9 +15,12 @@ mod operate;
 mod probe;
 mod records;
 mod refund;
+mod revenue;
+mod search;
 mod serve;
 mod sheet;
 mod statement;
+mod subscription_actions;
 mod table;
 mod target;
 mod terminal;
@@ -75,6 +78,11 @@ enum Command {
 
 #[derive(Subcommand)]
 enum Operation {
+    /// Find payments and subscriptions by an id, a customer's name or contact, or an order's name
+    Search {
+        #[arg(required = true)]
+        text: Vec<String>,
+    },
     /// Show a payment, its refunds and its timeline
     Payment { key: String },
     /// Show a subscription, its periods and its timeline
@@ -116,6 +124,8 @@ enum Operation {
     },
     /// Give up a refund that is queued or has failed
     Withdraw(withdraw::Options),
+    #[command(flatten)]
+    OnSubscription(subscription_actions::Action),
     /// List incidents and what to do about each, newest first
     Incidents {
         /// OPEN or RESOLVED
@@ -137,11 +147,14 @@ enum Operation {
     Limit(operate::Limit),
     /// List the limits that are set, with today's use
     Limits(RowLimit),
-    /// Show a day's charges and refunds, and what needs attention
+    /// Show a day's charges and refunds, and what needs attention; or a month's MRR
     Report {
         /// In the billing time zone [default: today]
         #[arg(long)]
         date: Option<String>,
+        /// Show this month's recurring revenue instead, such as 2026-11
+        #[arg(long, conflicts_with = "date", value_parser = dates::month)]
+        month: Option<jiff::civil::Date>,
     },
     /// Show a merchant's charges, refunds and tax for a month
     Statement(statement::Options),
@@ -195,6 +208,8 @@ impl Cli {
 impl Operation {
     async fn run(self, session: &Session) -> Result<Exit> {
         match self {
+            Self::Search { text } => search::run(session, &text).await,
+            Self::OnSubscription(action) => action.run(session).await,
             Self::Payment { key } => records::payment(session, &key).await,
             Self::Subscription { id } => records::subscription(session, &id).await,
             Self::Payments { status, filter } => lists::payments(session, status, filter).await,
@@ -217,7 +232,8 @@ impl Operation {
             Self::Limit(options) => operate::limit(session, options).await,
             Self::Limits(row_limit) => lists::limits(session, row_limit).await,
             Self::Statement(options) => statement::run(session, options).await,
-            Self::Report { date } => operate::report(session, date).await,
+            Self::Report { month: Some(month), .. } => revenue::run(session, month).await,
+            Self::Report { date, .. } => operate::report(session, date).await,
             Self::Export(options) => export::run(session, options).await,
             Self::Import(options) => import::run(session, options).await,
         }

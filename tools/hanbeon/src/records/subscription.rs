@@ -48,6 +48,14 @@ pub fn subscription_fields(session: &Session, it: &SubscriptionSummary) -> Vec<S
     });
     let seats =
         if it.quantity == 1 { String::new() } else { format!(" for {} seats", it.quantity) };
+    let card =
+        it.billing_key_deleted.then_some("deleted").or((!it.has_billing_key).then_some("none"));
+    let refund = it.refund_amount.zip(it.refund_status);
+    let refund =
+        refund.map(|(amount, status)| format!("{}, {}", money(amount, &it.currency), name(status)));
+    let notice = it.renewal_notice.as_ref();
+    let notice = notice
+        .map(|told| format!("{} at {}", money(told.amount, &it.currency), time(told.renews_at)));
     fields([
         ("Subscription", Some(it.subscription_id.clone())),
         ("Status", Some(name(it.status))),
@@ -59,10 +67,15 @@ pub fn subscription_fields(session: &Session, it: &SubscriptionSummary) -> Vec<S
         ("Credit", unless_zero(it.credit_balance)),
         ("Extras waiting", unless_zero(it.pending_extras_amount)),
         ("Extras never billed", it.unbilled_amount.and_then(unless_zero)),
-        ("Card", (!it.has_billing_key).then(|| "none".to_owned())),
+        ("Card", card.map(str::to_owned)),
         ("Period", period.map(|(start, end)| format!("{} to {}", time(start), time(end)))),
         ("Renewal", it.scheduled_payment_id.clone()),
         ("Ends", it.cancel_at_period_end.then(|| "at the period's end".to_owned())),
+        ("Pauses", it.pause_at_period_end.then(|| "at the period's end".to_owned())),
+        ("Resumes", it.resume_at.map(time)),
+        ("Announced", notice),
+        ("Consent", it.consent_required.then(|| "needed, or it ends".to_owned())),
+        ("Consented at", it.consented_at.map(time)),
         ("Last failure", last_failure),
         ("Next retry", it.next_retry_at.map(time)),
         ("Retries left", it.retries_left.map(|left| left.to_string())),
@@ -70,6 +83,10 @@ pub fn subscription_fields(session: &Session, it: &SubscriptionSummary) -> Vec<S
         ("Its last error", charge.and_then(|it| it.last_error.as_ref()).map(error_text)),
         ("Its next try", charge.and_then(|it| it.next_try_at).map(time)),
         ("Cancelled at", it.cancelled_at.map(time)),
+        ("Cause", it.end_cause.map(name)),
+        ("Reason", it.cancel_reason.clone()),
+        ("Refund", refund),
+        ("Refund as credit", it.refund_credit_amount.and_then(unless_zero)),
     ])
 }
 

@@ -14,4 +14,5 @@ mod probe;
 mod refund;
 mod refund_file;
 mod stack;
+mod subscriptions;
 mod withdraw;
