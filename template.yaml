@@ -62,9 +62,31 @@ Parameters:
     ConstraintDescription: must be one mail address, or empty
   CustomerNotices:
     Type: String
-    Description: Whether Hanbeon mails customers about a failed renewal, or only sends the event
+    Description: Whether Hanbeon mails customers about a coming or failed renewal and a deleted card, or only sends the event
     Default: EMAIL
     AllowedValues: [EMAIL, EVENT_ONLY]
+  RenewalNoticeDays:
+    Type: String
+    Description: How many days ahead a customer hears of a trial's end, a yearly renewal or a higher price; 0 for never
+    Default: "7"
+    AllowedPattern: '[0-9]{1,2}|[12][0-9]{2}|3[0-5][0-9]|36[0-5]'
+    ConstraintDescription: must be a number of days from 0 to 365
+  ConsentRequired:
+    Type: String
+    Description: Whether the first payment after a trial, or a price that rises by itself, waits for the customer's consent
+    Default: "false"
+    AllowedValues: ["true", "false"]
+  Receipts:
+    Type: String
+    Description: Whether Hanbeon mails customers each paid invoice
+    Default: NONE
+    AllowedValues: [NONE, EMAIL]
+  ManageUrl:
+    Type: String
+    Description: Your page where a customer changes or cancels, with {subscriptionId} for the id; linked in every mail to them
+    Default: ""
+    AllowedPattern: '(https?://([^\s{}]|\{subscriptionId\})+)?'
+    ConstraintDescription: must be an http or https URL with no braces but {subscriptionId}, or empty
   NoticeLanguage:
     Type: String
     Description: The language of mail to customers
@@ -210,6 +232,10 @@ Globals:
         ALERT_FROM: !Ref AlertFrom
         ALERT_TO: !Ref AlertTo
         CUSTOMER_NOTICES: !Ref CustomerNotices
+        RENEWAL_NOTICE_DAYS: !Ref RenewalNoticeDays
+        CONSENT_REQUIRED: !Ref ConsentRequired
+        RECEIPTS: !Ref Receipts
+        MANAGE_URL: !Ref ManageUrl
         NOTICE_LANGUAGE: !Ref NoticeLanguage
         DAILY_CANCEL_LIMIT: !Ref DailyCancelLimit
         MINIMUM_CHARGE: !Ref MinimumCharge

@@ -33,7 +33,7 @@ mod sweeper;
 mod table;
 mod transaction;
 
-pub use config::{Config, CustomerNotices, Language};
+pub use config::{Config, CustomerNotices, Language, Receipts, SUBSCRIPTION_ID_PLACEHOLDER};
 pub use engine::Engine;
 pub use error::{Error, Result};
 pub use ingest::Webhook;

@@ -49,7 +49,9 @@ pub fn config(policy: Policy) -> Config {
         policy,
         admins: vec!["admin@example.com".to_owned()],
         customer_notices: Default::default(),
+        receipts: Default::default(),
         notice_language: Default::default(),
+        manage_url: None,
         sweep_calls_per_second: None,
     }
 }

@@ -5,7 +5,7 @@ pub mod values;
 use std::fmt;
 
 use hanbeon_domain::{gateway::Channel, policy::Policy};
-use hanbeon_engine::{Config, CustomerNotices, Language};
+use hanbeon_engine::{Config, CustomerNotices, Language, Receipts};
 use hanbeon_portone::DefiniteRefusals;
 
 const PORTONE_URL: &str = "https://api.portone.io";
@@ -97,6 +97,7 @@ impl Settings {
     pub fn read(variables: Variables<'_>) -> Result<Self, SettingError> {
         let notices =
             [("EMAIL", CustomerNotices::Email), ("EVENT_ONLY", CustomerNotices::EventOnly)];
+        let receipts = [("NONE", Receipts::None), ("EMAIL", Receipts::Email)];
         let languages = [("ko", Language::Korean), ("en", Language::English)];
         Ok(Self {
             table: variables.required("TABLE_NAME", values::table_name)?,
@@ -108,6 +109,12 @@ impl Settings {
                     CustomerNotices::default(),
                     values::one_of(&notices),
                 )?,
+                receipts: variables.or(
+                    "RECEIPTS",
+                    Receipts::default(),
+                    values::one_of(&receipts),
+                )?,
+                manage_url: variables.optional("MANAGE_URL", values::manage_url)?,
                 notice_language: variables.or(
                     "NOTICE_LANGUAGE",
                     Language::default(),
@@ -148,7 +155,16 @@ fn read_policy(variables: Variables<'_>) -> Result<Policy, SettingError> {
             default.minimum_charge,
             values::minimum_charge,
         )?,
-        ..default
+        renewal_notice_days: variables.or(
+            "RENEWAL_NOTICE_DAYS",
+            default.renewal_notice_days,
+            values::notice_days,
+        )?,
+        consent_required: variables.or(
+            "CONSENT_REQUIRED",
+            default.consent_required,
+            values::one_of(&[("true", true), ("false", false)]),
+        )?,
     };
     let (instant, scheduled) = (&policy.instant_prefix, &policy.scheduled_prefix);
     if instant.starts_with(scheduled) || scheduled.starts_with(instant) {

@@ -3,6 +3,7 @@
 use std::{net::IpAddr, num::NonZeroU32, ops::RangeInclusive};
 
 use hanbeon_domain::{money::MAX_AMOUNT, policy::MAX_PREFIX_LEN};
+use hanbeon_engine::SUBSCRIPTION_ID_PLACEHOLDER;
 use hanbeon_portone::DefiniteRefusals;
 use http::Uri;
 use jiff::tz::TimeZone;
@@ -13,6 +14,7 @@ use crate::mail_address;
 const MAX_RECIPIENTS: usize = 50;
 const MAX_DUNNING_RETRIES: usize = 30;
 const MAX_DUNNING_DAY: u16 = 365;
+const MAX_NOTICE_DAYS: u16 = 365;
 /// At least a call a second for each of the template's workers.
 const CALLS_PER_SECOND: RangeInclusive<u32> = 10..=9_999;
 
@@ -131,6 +133,20 @@ pub fn dunning_days(text: &str) -> Result<Vec<u16>, String> {
                  ascending and separated by commas, such as 1,3,7"
             )
         })
+}
+
+pub fn notice_days(text: &str) -> Result<u16, String> {
+    let days = text.parse().ok().filter(|days| *days <= MAX_NOTICE_DAYS);
+    days.ok_or_else(|| format!("must be a number of days from 0 to {MAX_NOTICE_DAYS}"))
+}
+
+/// Any other braces are a misspelt placeholder, which would send every customer to a dead link.
+pub fn manage_url(text: &str) -> Result<String, String> {
+    let link = text.replace(SUBSCRIPTION_ID_PLACEHOLDER, "id");
+    let page = link.split('#').next().unwrap_or_default();
+    let is_stray = |c: char| c.is_whitespace() || c.is_control() || "{}".contains(c);
+    let rule = format!("an http or https URL, with no braces but {SUBSCRIPTION_ID_PLACEHOLDER}");
+    check(text, web_url(page).is_some() && !link.contains(is_stray), &rule)
 }
 
 /// The API secret travels to it, so it is encrypted or stays on the machine.

@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use hanbeon_adapters::{Adapters, LocalEndpoints, SystemClock};
 use hanbeon_domain::{gateway::Channel, policy::Policy};
-use hanbeon_engine::{CustomerNotices, Language};
+use hanbeon_engine::{CustomerNotices, Language, Receipts};
 
 use crate::world::{UNSET, embedded_dynamodb, lookup, start};
 
@@ -21,6 +21,10 @@ async fn values_are_read_as_people_type_them() {
         ("PORTONE_CHANNEL", "Test"),
         ("CUSTOMER_NOTICES", "event-only"),
         ("NOTICE_LANGUAGE", "EN"),
+        ("RECEIPTS", "email"),
+        ("MANAGE_URL", " https://example.com/#/billing/{subscriptionId} "),
+        ("RENEWAL_NOTICE_DAYS", "0"),
+        ("CONSENT_REQUIRED", "TRUE"),
         ("ALERT_TO", "a@Example.com , b@example.한국,"),
         ("MINIMUM_CHARGE", "1,000"),
         ("SWEEP_CALLS_PER_SECOND", " 1,200"),
@@ -37,7 +41,10 @@ async fn values_are_read_as_people_type_them() {
     assert_eq!(config.customer_notices, CustomerNotices::EventOnly);
     assert_eq!(config.notice_language, Language::English);
     assert_eq!(config.sweep_calls_per_second.map(u32::from), Some(1_200));
+    assert_eq!(config.receipts, Receipts::Email);
+    assert_eq!(config.manage_url.unwrap(), "https://example.com/#/billing/{subscriptionId}");
     let policy = config.policy;
+    assert_eq!((policy.renewal_notice_days, policy.consent_required), (0, true));
     assert_eq!((policy.store_id.as_str(), policy.channel), ("store-2", Channel::Test));
     assert_eq!((policy.daily_cancel_limit, policy.dunning_days), (Some(1_500_000), vec![2, 5, 30]));
     assert_eq!(policy.minimum_charge, 1_000);
@@ -49,7 +56,7 @@ async fn values_are_read_as_people_type_them() {
 
 #[tokio::test]
 async fn a_missing_empty_or_malformed_value_stops_the_start_by_name() {
-    let wrong: [(&str, &[&str]); 23] = [
+    let wrong: [(&str, &[&str]); 27] = [
         ("AWS_REGION", &[UNSET]),
         ("TABLE_NAME", &[UNSET, "", "my table"]),
         ("PORTONE_STORE_ID", &[UNSET, " "]),
@@ -74,6 +81,10 @@ async fn a_missing_empty_or_malformed_value_stops_the_start_by_name() {
         ("EXTRA_BANKS", &["NEW BANK", "A;B", "새은행"]),
         ("CUSTOMER_NOTICES", &["", "SMS"]),
         ("NOTICE_LANGUAGE", &["kr"]),
+        ("RECEIPTS", &["", "true"]),
+        ("MANAGE_URL", &["example.com/my", "https://example.com/{id}", "https://example.com/#a b"]),
+        ("RENEWAL_NOTICE_DAYS", &["", "-1", "366", "7일"]),
+        ("CONSENT_REQUIRED", &["", "maybe"]),
         ("SWEEP_CALLS_PER_SECOND", &["0", "9", "10000", "12.5", "50/s"]),
         ("DAILY_CANCEL_LIMIT", &["-1", "1.5", "1,50", "50만", "1000000000000000"]),
         ("BILLING_TIME_ZONE", &["", "KST", "Etc/Unknown"]),

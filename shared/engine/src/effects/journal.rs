@@ -11,7 +11,6 @@ use hanbeon_domain::{
 use crate::{
     stored::{
         Stored,
-        customer::{LinkRow, link_key},
         journal::{PendingRow, Shard},
         mrr,
     },
@@ -50,20 +49,5 @@ pub(super) fn record_mrr(
     for (part, changes) in changes.chunks(ENTRIES_A_ROW).enumerate() {
         let key = mrr::pending_key(next.id(), at, transaction.token(), part);
         transaction.put::<mrr::PendingRow>(key, None, &changes.to_vec());
-    }
-}
-
-/// A subscription gets its link with its first journal entries, so one backfill serves both.
-pub(super) fn link_customer(
-    stored: &Stored<Subscription>,
-    next: &Subscription,
-    transaction: &mut Transaction,
-) {
-    let is_linked = stored.exists() && !stored.predates_journal();
-    let (before, after) = (is_linked.then(|| link_key(&stored.record.head)), link_key(&next.head));
-    if before.as_ref() != Some(&after) {
-        // A link is only ever created, so it is at its first version.
-        before.into_iter().for_each(|key| transaction.delete(key, 1));
-        transaction.put::<LinkRow>(after, None, next.id());
     }
 }

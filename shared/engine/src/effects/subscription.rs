@@ -18,6 +18,7 @@ use crate::{
     ports::Key,
     stored::{
         ChargeRow, Entry, EntryRow, PointerRow, Stored,
+        customer::{LinkRow, link_key},
         keys::{
             POINTER, Partition, archived_charge_key, card_partition, entry_key, redemptions_key,
         },
@@ -36,7 +37,6 @@ impl Effects for Subscription {
 
     fn add_journal_entries(&self, stored: &Stored<Self>, transaction: &mut Transaction) {
         journal::record_mrr(stored, self, transaction);
-        journal::link_customer(stored, self, transaction);
     }
 
     fn add_effects(&self, before: Option<&Self>, transaction: &mut Transaction) {
@@ -45,6 +45,7 @@ impl Effects for Subscription {
             let earlier = before.and_then(|before| before.charges.get(charge.number));
             if took_money(charge) && !earlier.is_some_and(took_money) {
                 announce_payment(self, charge, transaction);
+                notices::send_receipt(before, self, charge, transaction);
             }
         }
         let waited: Vec<_> =
@@ -58,13 +59,14 @@ impl Effects for Subscription {
             let view = SubscriptionSummary::with_policy(self, policy, now);
             outbox::publish(transaction, detail_type, self.id().as_str(), view.version, &view);
         }
-        if let Some(before) = before.filter(|before| before.head.status != self.head.status) {
-            notices::tell_customer(before, self, transaction);
-        }
+        notices::tell_customer(before, self, transaction);
     }
 
     fn add_pointers(&self, stored: &Stored<Self>, transaction: &mut Transaction) {
         let has_pointers = stored.exists() && !stored.predates_journal();
+        if !has_pointers {
+            transaction.put::<LinkRow>(link_key(&self.head), None, self.id());
+        }
         let is_known =
             |key: &BillingKey| has_pointers && stored.record.keys_in_use().any(|it| it == key);
         for key in self.keys_in_use().filter(|key| !is_known(key)) {

@@ -14,6 +14,7 @@ pub(crate) fn partition(customer: &str) -> String {
 }
 
 /// Its sort key is the subscription's position in the list index, so the two are paged alike.
+/// Neither that nor the customer ever changes.
 pub(crate) fn link_key(head: &Head) -> Key {
     Key { partition: partition(&head.customer_id), sort: listing(head).position }
 }

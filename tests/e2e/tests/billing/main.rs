@@ -17,6 +17,7 @@ mod import;
 mod import_fields;
 mod invoices;
 mod journal_upgrade;
+mod mail;
 mod merchant_faults;
 mod mrr;
 mod operations;
