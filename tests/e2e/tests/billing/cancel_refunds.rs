@@ -149,12 +149,13 @@ async fn a_refund_by_support_counts_whether_or_not_hanbeon_had_heard_of_it() {
 async fn a_refund_that_is_still_open_counts_and_goes_first() {
     let shop = Shop::selling_seats().await;
     let (customer, payment) = with_a_third_left(&shop).await;
-    shop.portone.inject(Fault::on(Operation::Cancel, Effect::LoseRequest));
+    shop.portone.inject(Fault::on(Operation::Cancel, Effect::LoseRequest).until_cleared());
     shop.cancel_with_key(&payment, "sorry", json!({"amount": 12_000})).await.is(202);
 
     let cancelled = customer.cancel_with("PERIOD").await.is(202);
 
     cancelled.has(json!({"refundAmount": 18_000, "refundStatus": "PENDING"}));
+    shop.portone.clear_faults();
     shop.run_for(minutes(2)).await;
     assert_eq!(customer.costs(), [0]);
     assert_eq!(customer.view().await["refundStatus"], "COMPLETED");

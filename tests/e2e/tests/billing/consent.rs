@@ -121,6 +121,7 @@ async fn consent_counts_in_the_last_30_days_for_the_right_amount_and_holds_for_t
     let customer = shop.on_trial("s1", 60).await;
     customer.consent(9_900).await.is_problem(409, "WRONG_STATUS").names("30 days");
     shop.run_until(customer.period_end().await - days(30)).await;
+    assert_eq!(customer.view().await["consentRequired"], true);
     customer.consent(9_000).await.is_problem(409, "AMOUNT_CHANGED").names("9,900");
     customer.consent(-1).await.is_problem(400, "INVALID_REQUEST").names("amount");
 
