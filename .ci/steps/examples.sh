@@ -1,75 +1,71 @@
 #!/usr/bin/env bash
-# Lints the examples, runs each against the local stack, and checks the simulator's books.
+# Builds both clients' archives, installs each in an empty directory, and runs the shop there. Then
+# runs the JVM's example. The simulator's books judge all three.
 set -euo pipefail
 source .ci/tools.sh
 
-work=$PWD/target/examples
-mkdir -p "$work/typescript"
+checkout=$PWD archives=$PWD/target/clients work=$(mktemp -d)
+binary=${HANBEON_BINARY:-$checkout/target/debug/hanbeon}
+trap 'kill "${stack:-}" 2>/dev/null || true; rm -rf "$work"' EXIT
 
-lint_python examples/python
+rm -rf "$archives"
+pip wheel --quiet --disable-pip-version-check --no-deps --no-build-isolation \
+    --wheel-dir "$archives" clients/python
+(
+    cd clients/typescript
+    [[ -d node_modules ]] || npm ci --silent --no-audit
+    npm pack --silent --pack-destination "$archives"
+    npx prettier --check "$checkout"/examples/shop/*.{ts,json}
+)
 
-cp examples/typescript/{*.json,*.ts,eslint.config.js} "$work/typescript"
-(cd "$work/typescript" && npm ci --silent --no-audit && npm run --silent check)
-
-env -i target/debug/hanbeon dev --port 0 >"$work/stack.out" 2>"$work/stack.log" &
+port=$(python -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+env -i "$binary" dev --port 0 --forward-to "127.0.0.1:$port" >"$work/stack.out" 2>"$work/stack.log" &
 stack=$!
-trap 'kill "$stack"' EXIT
-until url=$(grep -o 'http://127.0.0.1:[0-9]*' "$work/stack.out" | head -1) && [[ $url ]]; do
+until secret=$(grep -o 'whsec_.*' "$work/stack.out"); do
     kill -0 "$stack" || { cat "$work/stack.log" >&2; exit 1; }
     sleep 0.1
 done
+url=$(grep -m1 -o 'http://127.0.0.1:[0-9]*' "$work/stack.out")
 
-portone() {
-    curl --silent --show-error --fail --noproxy '*' "$url/dev/portone/$1" ${2:+--json "$2"}
+call() {
+    curl --silent --show-error --fail --noproxy '*' "$1" ${2:+--json "$2"}
 }
 
-# Runs the example on a payment. Its output must hold a text, and PortOne must have refunded a sum.
-# A fourth argument is a claim's id.
-expect() {
-    local payment=$1 text=$2 sum=$3 output refunded
-    output=$(env -i PATH="$PATH" HANBEON_URL="$url" AWS_REGION=ap-northeast-2 \
-        AWS_ACCESS_KEY_ID=dummy AWS_SECRET_ACCESS_KEY=dummy AWS_SESSION_TOKEN=dummy \
-        AWS_CONFIG_FILE=/dev/null AWS_SHARED_CREDENTIALS_FILE=/dev/null \
-        AWS_EC2_METADATA_DISABLED=true AWS_ENDPOINT_URL="$url" \
-        "${example[@]}" "$payment" "${@:4}" 2>&1) || true
-    refunded=$(portone "payments/$(jq --raw-input --raw-output @uri <<<"$payment")" | jq .refunded)
-    if [[ $output != *"$text"* || $refunded != "$sum" ]]; then
-        echo "$payment: expected '$text' and $sum refunded, but got $refunded and: $output" >&2
-        exit 1
-    fi
+expect_refunded() {
+    local refunded
+    refunded=$(call "$1/dev/portone/payments/$(jq -Rr @uri <<<"$2")" | jq .refunded)
+    [[ $refunded == "$3" ]] || { echo "$2: PortOne refunded $refunded, and not $3" >&2; exit 1; }
 }
 
-check() {
-    local name=$1 case
-    example=("${@:2}")
-    for case in plain unavailable pending doubt claim '주문 #2/%41+?'; do
-        portone payments "{\"paymentId\": \"$name-$case\", \"amount\": 10000}"
-    done >/dev/null
-
-    expect "$name-plain" 'COMPLETED 3000' 3000
-    expect "$name-plain" 'COMPLETED 3000' 3000
-
-    portone faults "{\"operation\": \"cancel\", \"paymentId\": \"$name-pending\", \"effect\": \"loseReply\"}" >/dev/null
-    expect "$name-pending" 'COMPLETED 3000' 3000
-
-    portone faults "{\"operation\": \"getPayment\", \"paymentId\": \"$name-unavailable\", \"effect\": \"down\"}" >/dev/null
-    expect "$name-unavailable" 'COMPLETED 3000' 3000
-
-    portone "payments/$name-doubt/refund" '{"amount": 2000}' >/dev/null
-    expect "$name-doubt" 'EXTERNAL_CANCELLATION of 2000' 2000
-
-    expect "$name-claim" 'COMPLETED 1000' 1000 claim-1
-    expect "$name-claim" 'COMPLETED 1000' 1000 claim-1
-    expect "$name-claim" 'SAME_CONTENT of 1000' 1000 claim-2
-
-    local unusual="$name-주문 #2/%41+?"
-    portone faults "{\"operation\": \"cancel\", \"paymentId\": \"$unusual\", \"effect\": \"loseReply\"}" >/dev/null
-    expect "$unusual" 'COMPLETED 3000' 3000
-    echo "the $name example refunds once"
+run_shop() {
+    env -i PATH="$PATH" HANBEON_URL="$url" PORT="$port" EVENT_SECRET="$secret" "$@" | tee printed
+    grep -q '^invoice: SIGN_UP 9900 PAID$' printed
+    expect_refunded "$url" "$(sed -n 's/^refunded \(.*\): 3000 won went back$/\1/p' printed)" 3000
 }
 
-# With no webhook, the examples are the first to tell the stack of each payment.
-portone webhooks '{"drop": true}' >/dev/null
-check typescript node "$work/typescript/refund.js"
-check python python examples/python/refund.py
-check curl examples/curl/refund.sh
+mkdir "$work"/{typescript,python}
+cp examples/shop/{*.ts,*.json} "$work/typescript"
+cp examples/shop/shop.py "$work/python"
+
+cd "$work/typescript"
+npm install --silent --no-audit --prefer-offline "$archives"/hanbeon-*.tgz
+run_shop npm start --silent
+
+cd "$work/python"
+python -m venv --without-pip venv
+pip --python venv/bin/python install --quiet --disable-pip-version-check --no-compile "$archives"/hanbeon-*.whl
+run_shop venv/bin/python shop.py
+
+cd "$checkout"
+lint_python examples/shop --python-executable "$work/python/venv/bin/python"
+
+# Through the stand-in for API Gateway, which checks the signature and loses the first reply.
+javac -Xlint:all -Werror -d "$work" examples/java/Refund.java
+coproc gateway { exec python clients/gateway/gateway.py; }
+read -r gateway_url <&"${gateway[0]}"
+call "$gateway_url/dev/portone/payments" '{"paymentId": "order #1/*~", "amount": 10000}' >/dev/null
+call "$gateway_url/gateway/faults" '["dropReply", 503]' >/dev/null
+HANBEON_URL=$gateway_url AWS_REGION=ap-northeast-2 AWS_SESSION_TOKEN=dummy \
+    java -cp "$work" Refund 'order #1/*~' claim-1 >/dev/null
+expect_refunded "$gateway_url" 'order #1/*~' 1000
+echo "both shops and the JVM's example refund once; the archives are in $archives"

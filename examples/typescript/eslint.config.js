@@ -1,6 +1,0 @@
-import typescript from "typescript-eslint";
-
-export default [
-  ...typescript.configs.recommendedTypeChecked,
-  { languageOptions: { parserOptions: { projectService: true } } },
-];
