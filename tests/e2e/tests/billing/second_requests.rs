@@ -141,8 +141,8 @@ async fn a_refusal_for_the_status_names_it_and_the_route_that_fits() {
     let cases = [
         (&incomplete, "resume", json!({}), "INCOMPLETE, and cannot be resumed", "sign up again"),
         (&past_due, "resume", json!({}), "PAST_DUE, and cannot be resumed", "s2/recover"),
-        (&ended, "resume", json!({}), "CANCELLED, and cannot be resumed", "a new id"),
-        (&ended, "recover", new_card, "CANCELLED, and cannot be recovered", "a new id"),
+        (&ended, "resume", json!({}), "CANCELLED, and cannot be resumed", "/restart"),
+        (&ended, "recover", new_card, "CANCELLED, and cannot be recovered", "/restart"),
     ];
     for (customer, action, body, status, route) in cases {
         let reply = customer.post(action, body).await.is_problem(409, "WRONG_STATUS");
