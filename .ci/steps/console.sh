@@ -4,7 +4,7 @@ set -euo pipefail
 source .ci/tools.sh
 
 check=tools/console/browser-test
-lint_python "$check"
+lint_python -B "$check"
 
 # Python would send loopback calls to a proxy named in the environment.
 no_proxy=127.0.0.1 python "$check/check.py" target/debug/hanbeon

@@ -5,7 +5,7 @@ use hanbeon_contract::responses::{CurrencyTotals, DayTotals};
 use hanbeon_domain::money::Currency;
 use jiff::civil::Date;
 
-use crate::reports;
+use crate::{language, reports};
 
 pub const HEIGHT: i64 = 204;
 /// The rest is for the dates.
@@ -91,7 +91,10 @@ fn round_step(range: i64, unit: i64) -> i64 {
 }
 
 fn abbreviated(amount: i64) -> String {
-    let sizes = [(1_000_000_000, "B"), (1_000_000, "M"), (1_000, "K")];
+    let sizes = match language::is_korean() {
+        true => [(1_000_000_000_000, "조"), (100_000_000, "억"), (10_000, "만")],
+        false => [(1_000_000_000, "B"), (1_000_000, "M"), (1_000, "K")],
+    };
     let (size, suffix) = sizes.into_iter().find(|it| amount.abs() >= it.0).unwrap_or((1, ""));
     format!("{}{suffix}", amount as f64 / size as f64).replace('-', "−")
 }

@@ -1,5 +1,5 @@
-//! The console acts with the operator's credentials and has no login, so no other site that is
-//! open in their browser may read it, frame it or post to it.
+//! The console acts with its user's credentials, so no other site that is open in their browser
+//! may read it, frame it or post to it.
 
 use axum::{
     extract::Request,

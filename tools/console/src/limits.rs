@@ -1,24 +1,13 @@
-//! How much of their daily refund limit merchants have used, and setting one.
-
-use std::collections::BTreeSet;
+//! How much of their daily refund limit merchants have used, and changing one.
 
 use axum::response::Redirect;
-use futures::future::try_join_all;
-use hanbeon_client::TypedAmount;
-use hanbeon_contract::responses::{CancelLimitView, Movement};
-use hanbeon_domain::{
-    ids::MerchantId,
-    money::{Currency, Money},
-};
+use hanbeon_contract::responses::CancelLimitView;
+use hanbeon_domain::{ids::MerchantId, money::Currency};
 
 use crate::{
-    form::Submission,
-    problem::{Problem, Result},
-    state::{Console, LimitKey},
+    form::Submission, money::DisplayAmount, outcome::Outcome, problem::Result, state::Console,
 };
 
-/// Each gauge costs an API call, and a marketplace has thousands of merchants.
-const MAX_GAUGES: usize = 8;
 const NEARLY_USED_PERCENT: i64 = 80;
 
 pub struct Gauge {
@@ -27,7 +16,7 @@ pub struct Gauge {
 }
 
 impl Gauge {
-    fn new(limit: CancelLimitView) -> Self {
+    pub fn new(limit: CancelLimitView) -> Self {
         let used = limit.used;
         let percent =
             limit.daily_limit.map(|daily| if used < daily { used * 100 / daily } else { 100 });
@@ -52,47 +41,59 @@ impl Gauge {
     }
 }
 
-/// The fullest first. If there are too many merchants, those with the largest refunds are read.
-pub async fn gauges(console: &Console, today: &[Movement]) -> Result<Vec<Gauge>> {
-    let mut movements: Vec<_> = today.iter().collect();
-    movements.sort_by_key(|movement| movement.amount);
-    let own = LimitKey {
-        merchant: MerchantId::default().to_string(),
-        currency: Currency::krw().to_string(),
-    };
-    let mut wanted = vec![own];
-    wanted.extend(console.limits_set_here().iter().rev().cloned());
-    wanted.extend(
-        movements
-            .iter()
-            .map(|it| LimitKey { merchant: it.merchant_id.clone(), currency: it.currency.clone() }),
-    );
-    let mut seen = BTreeSet::new();
-    let distinct: Vec<_> = wanted.iter().filter(|it| seen.insert(*it)).take(MAX_GAUGES).collect();
-    let mut reads = Vec::new();
-    for LimitKey { merchant, currency } in distinct {
-        reads.push(console.client.limit(merchant, Some(currency)));
-    }
-    let mut gauges: Vec<_> = try_join_all(reads).await?.into_iter().map(Gauge::new).collect();
-    gauges.sort_by_key(|gauge| std::cmp::Reverse(gauge.percent));
-    Ok(gauges)
+pub async fn fullest(console: &Console, currency: &str) -> Result<Vec<Gauge>> {
+    Ok(console.client.fullest_limits(currency).await?.items.into_iter().map(Gauge::new).collect())
 }
 
 pub async fn set(form: Submission) -> Redirect {
-    let outcome = set_as_typed(&form).await;
-    form.finish(outcome)
+    form.perform(async {
+        let (merchant, currency) = chosen_limit(&form)?;
+        let amount = form.fields.required_amount("dailyLimit", &currency)?;
+        let remark = form.remark()?;
+        Ok(state(
+            &form.console.client.set_limit(&merchant, Some(&currency), amount, &remark).await?,
+        ))
+    })
+    .await
 }
 
-async fn set_as_typed(form: &Submission) -> Result<String> {
-    let (merchant, typed) = (form.field("merchant")?, form.field("amount")?);
-    let currency: Currency = (form.field("currency")?.parse())
-        .map_err(|error| Problem::invalid(format!("The currency {error}.")))?;
-    let amount = (typed.parse().and_then(|it: TypedAmount| it.in_minor_units(&currency)))
-        .map_err(|why| Problem::invalid(format!("“{typed}” {why}.")))?;
-    let console = &form.console;
-    let remark = console.remark(Some(form.field("note")?));
-    console.client.set_limit(merchant, Some(currency.as_str()), amount, &remark).await?;
-    let key = LimitKey { merchant: merchant.to_owned(), currency: currency.to_string() };
-    console.limits_set_here().push(key);
-    Ok(format!("Merchant {merchant} can now refund {} a day.", Money { amount, currency }))
+pub async fn remove(form: Submission) -> Redirect {
+    form.perform(async {
+        let ((merchant, currency), remark) = (chosen_limit(&form)?, form.remark()?);
+        Ok(state(&form.console.client.remove_limit(&merchant, Some(&currency), &remark).await?))
+    })
+    .await
+}
+
+fn chosen_limit(form: &Submission) -> Result<(String, String)> {
+    let merchant: MerchantId = form.fields.parsed("merchantId")?;
+    let currency: Currency = form.fields.parsed("currency")?;
+    Ok((merchant.to_string(), currency.to_string()))
+}
+
+fn state(limit: &CancelLimitView) -> Outcome {
+    let (merchant, used) = (&limit.merchant_id, DisplayAmount::new(limit.used, &limit.currency));
+    let Some(daily) = limit.daily_limit else {
+        return Outcome::good(t!(
+            "Merchant {merchant} now has no limit, and has refunded {used} today.",
+            "{merchant} 판매자는 이제 환불 한도가 없습니다. 오늘 사용액은 {used}입니다."
+        ));
+    };
+    let whose = if limit.is_default {
+        t!(", the stack's default", "(기본 한도)")
+    } else {
+        String::new()
+    };
+    let amount = DisplayAmount::new(daily, &limit.currency);
+    let state = Outcome::good(t!(
+        "Merchant {merchant} can now refund {amount} a day{whose}, and has used {used} today.",
+        "{merchant} 판매자의 일일 환불 한도는 이제 {amount}{whose}이며, 오늘 사용액은 {used}입니다."
+    ));
+    match limit.used < daily {
+        true => state,
+        false => state.and(Outcome::warn(t!(
+            "That leaves no room, so its refunds fail for the rest of today.",
+            "남은 한도가 없어 오늘은 이 판매자의 환불이 실패합니다."
+        ))),
+    }
 }

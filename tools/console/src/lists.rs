@@ -1,21 +1,25 @@
 //! Lists, with a status filter and paging.
 
 use askama::Template;
-use axum::extract::Query;
+use axum::{extract::Query, http::StatusCode};
 use hanbeon_client::{Paging, TimeRange};
 use hanbeon_contract::responses::{
     CancelView, IncidentView, Page, PaymentSummary, SubscriptionSummary, WorkItem,
 };
+use hanbeon_domain::incident::IncidentStatus;
 use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::{
     context::{PageContext, Rendered, render},
+    incidents,
     links::encoded,
-    problem::{Problem, Result},
+    problem::{Result, bad_address},
     state::State,
+    words::Label,
 };
 
 const PAGE_SIZE: usize = 30;
+const PAYMENTS: &str = "/console/payments";
 
 #[derive(Deserialize)]
 pub struct Filter {
@@ -26,7 +30,7 @@ pub struct Filter {
 impl Filter {
     fn status<S: DeserializeOwned>(&self) -> Result<Option<S>> {
         serde_json::from_value(self.status.as_deref().map(str::to_ascii_uppercase).into())
-            .map_err(|error| Problem::invalid(format!("The status is an {error}.")))
+            .map_err(|_| bad_address(StatusCode::BAD_REQUEST))
     }
 
     fn paging(&self) -> Paging {
@@ -54,6 +58,10 @@ impl<T> List<T> {
         self.status.as_deref() == Some(status)
     }
 
+    fn label(&self, status: &str) -> Label {
+        if self.path == PAYMENTS { Label::of_payment(status) } else { Label::of(status) }
+    }
+
     fn link(&self, cursor: Option<&str>) -> String {
         let given = [("status", self.status.as_deref()), ("cursor", cursor)].into_iter();
         let pairs = given.filter_map(|(name, value)| Some(format!("{name}={}", encoded(value?))));
@@ -76,7 +84,7 @@ pub async fn payments(
     let statuses = &["PAID", "PARTIAL_CANCELLED", "CANCELLED", "AWAITING_PAYMENT", "FAILED"];
     let page = console.client.payments(filter.status()?, TimeRange::default(), filter.paging());
     let page = page.await?;
-    render(Payments { context, list: filter.list("/console/payments", statuses, page) })
+    render(Payments { context, list: filter.list(PAYMENTS, statuses, page) })
 }
 
 #[derive(Template)]
@@ -107,7 +115,7 @@ pub async fn subscriptions(
     Query(filter): Query<Filter>,
     context: PageContext,
 ) -> Rendered {
-    let statuses = &["ACTIVE", "TRIALING", "PAST_DUE", "INCOMPLETE", "CANCELLED"];
+    let statuses = &["ACTIVE", "TRIALING", "PAST_DUE", "PAUSED", "INCOMPLETE", "CANCELLED"];
     let status = filter.status()?;
     let page = console.client.subscriptions(status, TimeRange::default(), filter.paging()).await?;
     render(Subscriptions { context, list: filter.list("/console/subscriptions", statuses, page) })
@@ -125,8 +133,13 @@ pub async fn incidents(
     Query(filter): Query<Filter>,
     context: PageContext,
 ) -> Rendered {
-    let status = filter.status()?;
-    let page = console.client.incidents(status, TimeRange::default(), filter.paging()).await?;
+    let page = match filter.status()? {
+        Some(IncidentStatus::Resolved) => {
+            let shown = filter.cursor.as_ref().and_then(|it| it.parse().ok()).unwrap_or(0);
+            incidents::by_resolution(&console, shown, PAGE_SIZE).await?
+        }
+        status => console.client.incidents(status, TimeRange::default(), filter.paging()).await?,
+    };
     render(Incidents {
         context,
         list: filter.list("/console/incidents", &["OPEN", "RESOLVED"], page),

@@ -1,12 +1,16 @@
-//! Amounts as the operator reads them.
+//! Amounts as people read them.
 
 use std::fmt;
 
 use hanbeon_domain::money::Money;
 
+use crate::language;
+
 /// An amount in two parts, so that the currency can be set in smaller type.
 pub struct DisplayAmount {
     pub figure: String,
+    /// Korean writes 원 right after the figure.
+    pub gap: &'static str,
     pub unit: String,
 }
 
@@ -16,12 +20,14 @@ impl DisplayAmount {
             let text = Money { amount, currency }.to_string();
             text.split(' ').next().unwrap_or_default().replace('-', "−")
         });
-        Self { figure, unit: code.to_owned() }
+        let (gap, unit) =
+            if code == "KRW" && language::is_korean() { ("", "원") } else { (" ", code) };
+        Self { figure, gap, unit: unit.to_owned() }
     }
 }
 
 impl fmt::Display for DisplayAmount {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{} {}", self.figure, self.unit)
+        write!(formatter, "{}{}{}", self.figure, self.gap, self.unit)
     }
 }

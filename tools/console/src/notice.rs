@@ -6,24 +6,25 @@ use std::{
     sync::{Mutex, PoisonError},
 };
 
-use axum::http::{Uri, uri::PathAndQuery};
+use axum::{
+    http::{Uri, uri::PathAndQuery},
+    response::Redirect,
+};
 
-use crate::problem::Result;
+use crate::{fields::Fields, outcome::Outcome, problem::Result};
 
 const MAX_WAITING: usize = 64;
 const PARAMETER: &str = "notice=";
 
-pub type Fields = BTreeMap<String, String>;
-
 pub struct Notice {
-    pub outcome: Result<String>,
+    pub outcome: Result<Outcome>,
     pub fields: Fields,
 }
 
 impl Notice {
     /// What was typed into `form`, if that form was refused.
     pub fn refused_fields(&self, form: &str) -> Option<&Fields> {
-        let is_its = self.fields.get("form").is_some_and(|name| name == form);
+        let is_its = self.fields.as_typed("form") == Some(form);
         (is_its && self.outcome.is_err()).then_some(&self.fields)
     }
 }
@@ -38,8 +39,7 @@ struct Waiting {
 }
 
 impl Notices {
-    /// Returns the address at which `page` shows the notice.
-    pub fn keep(&self, notice: Notice, page: &str) -> String {
+    pub fn show(&self, notice: Notice, page: &str) -> Redirect {
         let mut waiting = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         if waiting.notices.len() == MAX_WAITING {
             waiting.notices.pop_first();
@@ -48,7 +48,7 @@ impl Notices {
         let number = waiting.issued;
         waiting.notices.insert(number, notice);
         let joint = if page.contains('?') { '&' } else { '?' };
-        format!("{page}{joint}{PARAMETER}{number}")
+        Redirect::to(&format!("{page}{joint}{PARAMETER}{number}"))
     }
 
     /// Removes the notice that an address names. Returns it, and the address without its number.

@@ -3,8 +3,13 @@
 use askama::Template;
 use axum::extract::Query;
 use hanbeon_client::{Paging, TimeRange};
-use hanbeon_contract::responses::{CurrencyTotals, IncidentView, Movement, Page, WorkItem};
-use hanbeon_domain::{incident::Severity, money::Currency};
+use hanbeon_contract::responses::{
+    CurrencyTotals, IncidentView, Movement, MrrTotals, Page, WorkItem,
+};
+use hanbeon_domain::{
+    incident::{IncidentStatus, Severity},
+    money::Currency,
+};
 use jiff::{SignedDuration, Zoned};
 use serde::Deserialize;
 
@@ -21,10 +26,8 @@ use crate::{
 const ROWS: usize = 6;
 /// The sweeper runs every minute.
 const SWEEP_LATE_AFTER: SignedDuration = SignedDuration::from_mins(5);
-/// The latest of today's movements, in which its merchants are found.
-const MOVEMENTS_READ: usize = 200;
 /// Each costs a read of the table.
-const INCIDENTS_READ: usize = 50;
+const INCIDENTS_READ: usize = 20;
 
 #[derive(Template)]
 #[template(path = "overview.html")]
@@ -33,6 +36,7 @@ struct Overview {
     currency: String,
     currencies: Vec<String>,
     chart: Result<Chart>,
+    mrr: Option<MrrTotals>,
     movements: Result<Vec<Movement>>,
     limits: Result<Vec<Gauge>>,
     incidents: Result<Page<IncidentView>>,
@@ -45,35 +49,53 @@ pub struct Choice {
 }
 
 pub async fn show(console: State, Query(choice): Query<Choice>, context: PageContext) -> Rendered {
-    let merchants = async {
-        let movements = movements_of(&console, &context.now).await;
-        let limits = limits::gauges(&console, movements.as_deref().unwrap_or_default()).await;
-        (movements, limits)
+    let now = &context.clock.now;
+    let by_currency = async {
+        let reports = reports::recent(&console, now).await;
+        let currencies = reports::currencies(reports.as_deref().unwrap_or_default());
+        let busiest = || currencies.first()?.parse().ok();
+        let currency = choice.currency.or_else(busiest).unwrap_or_else(Currency::krw);
+        let limits = limits::fullest(&console, currency.as_str()).await;
+        (
+            reports.map(|reports| Chart::new(&reports, &currency)),
+            currency.to_string(),
+            currencies,
+            limits,
+        )
     };
-    let (reports, (movements, limits), incidents, work) = tokio::join!(
-        reports::recent(&console, &context.now),
-        merchants,
-        incidents::open(&console, INCIDENTS_READ),
+    let ((chart, currency, mut currencies, limits), revenue, movements, incidents, work) = tokio::join!(
+        by_currency,
+        console.client.subscription_report(None),
+        movements_of(&console, now),
+        incidents::latest(&console, IncidentStatus::Open, INCIDENTS_READ),
         console.client.work(Paging { limit: Some(ROWS), ..Paging::default() }),
     );
-    let currencies = reports::currencies(reports.as_deref().unwrap_or_default());
-    let busiest = || currencies.first()?.parse().ok();
-    let currency = choice.currency.or_else(busiest).unwrap_or_else(Currency::krw);
+    let revenue = revenue.ok().map(|report| report.currencies);
+    // A yearly plan's currency may have had no charge in the days shown.
+    for totals in revenue.iter().flatten() {
+        if !currencies.contains(&totals.currency) {
+            currencies.push(totals.currency.clone());
+        }
+    }
+    let mrr =
+        revenue.map(|all| all.into_iter().find(|it| it.currency == currency).unwrap_or_default());
+    let work = work.map_err(Problem::from);
     render(Overview {
         context,
-        chart: reports.map(|reports| Chart::new(&reports, &currency)),
-        currency: currency.to_string(),
+        currency,
         currencies,
+        chart,
+        mrr,
         movements,
         limits,
         incidents,
-        work: work.map_err(Problem::from),
+        work,
     })
 }
 
 async fn movements_of(console: &Console, day: &Zoned) -> Result<Vec<Movement>> {
     let range = TimeRange { from: day.start_of_day().ok().map(Into::into), until: None };
-    Ok(console.client.movements(None, range, Paging::newest(MOVEMENTS_READ)).await?.items)
+    Ok(console.client.movements(None, range, Paging::newest(ROWS)).await?.items)
 }
 
 impl Overview {

@@ -1,15 +1,12 @@
 //! What the console keeps in memory between requests.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
-use axum::response::Redirect;
 use hanbeon_client::{Client, Remark};
-use tokio::{sync::watch, task::JoinHandle};
-
-use crate::{
-    notice::{Fields, Notice, Notices},
-    problem::Result,
+use tokio::{
+    sync::{Mutex, watch},
+    task::JoinHandle,
 };
+
+use crate::{clock::Clock, drafts::Drafts, notice::Notices, outcome::Outcome, problem::Result};
 
 #[derive(Debug, Clone)]
 pub struct Options {
@@ -23,23 +20,20 @@ pub struct Console {
     pub client: Client,
     pub options: Options,
     pub notices: Notices,
-    pub loading: tokio::sync::Mutex<Option<SampleTask>>,
-    limits_set_here: Mutex<Vec<LimitKey>>,
+    pub drafts: Drafts,
+    pub clock_task: Mutex<Option<ClockTask>>,
 }
 
 pub type State = axum::extract::State<std::sync::Arc<Console>>;
+pub type Routes = axum::Router<std::sync::Arc<Console>>;
 
-/// A merchant has a daily limit for each currency.
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-pub struct LimitKey {
-    pub merchant: String,
-    pub currency: String,
-}
-
-/// The sample plays in a task of its own, so that leaving the page does not stop it halfway.
-pub struct SampleTask {
+/// The local clock moves in a task of its own, so that leaving the page does not stop it halfway.
+pub struct ClockTask {
     pub day: watch::Receiver<i64>,
-    pub task: JoinHandle<Result<String>>,
+    pub days: i64,
+    /// The page that shows the outcome.
+    pub back: String,
+    pub task: JoinHandle<Result<Outcome>>,
 }
 
 impl Console {
@@ -48,26 +42,21 @@ impl Console {
             client,
             options,
             notices: Notices::default(),
-            loading: Default::default(),
-            limits_set_here: Mutex::default(),
+            drafts: Drafts::default(),
+            clock_task: Mutex::default(),
         }
     }
 
+    pub fn actor(&self) -> Option<String> {
+        Some(self.options.actor.clone())
+    }
+
     pub fn remark(&self, note: Option<&str>) -> Remark {
-        Remark { actor: Some(self.options.actor.clone()), note: note.map(str::to_owned) }
+        Remark { actor: self.actor(), note: note.map(str::to_owned) }
     }
 
-    /// Oldest first. The overview shows them even if their merchants have not traded today.
-    pub fn limits_set_here(&self) -> MutexGuard<'_, Vec<LimitKey>> {
-        self.limits_set_here.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    pub fn redirect_with_notice(
-        &self,
-        page: &str,
-        outcome: Result<String>,
-        fields: Fields,
-    ) -> Redirect {
-        Redirect::to(&self.notices.keep(Notice { outcome, fields }, page))
+    /// An action reads it first, so that no failure here can hide what the action did.
+    pub async fn clock(&self) -> Result<Clock> {
+        Ok(Clock::new(&self.client.health().await?))
     }
 }

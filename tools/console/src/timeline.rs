@@ -1,10 +1,23 @@
 use hanbeon_contract::responses::CancelView;
 use hanbeon_domain::history::Entry;
 
+use crate::language;
+
 pub struct TimelineEntry<'a> {
     pub entry: &'a Entry,
     /// The place of its refund request among the payment's, from 1.
     pub request: Option<usize>,
+}
+
+impl TimelineEntry<'_> {
+    /// What Hanbeon writes by itself is English, and for operators. The cards beside the timeline
+    /// say the same in Korean.
+    pub fn detail(&self) -> Option<&str> {
+        self.entry
+            .detail
+            .as_deref()
+            .filter(|_| self.entry.caller.is_some() || !language::is_korean())
+    }
 }
 
 /// A record's history and those of its refund requests as one, newest first.

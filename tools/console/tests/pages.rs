@@ -55,6 +55,14 @@ fn incident() -> Value {
     })
 }
 
+fn hit() -> Value {
+    let summary = json!({
+        "status": "PAID", "name": MARKUP, "amount": 100, "cancelledAmount": 0, "currency": "USD",
+        "customerId": MARKUP, "recorded": true,
+    });
+    json!({"kind": "PAYMENT", "id": MARKUP, "matchedOn": "CUSTOMER_NAME", "summary": summary})
+}
+
 struct Fixture {
     console: Router,
     /// The bodies of the resolutions that reached the API, which refuses them all.
@@ -75,7 +83,7 @@ impl Fixture {
             seen.lock().unwrap().push(body);
             let problem = json!({
                 "type": "about:blank", "title": "Conflict", "status": 409,
-                "code": "VERSION_CONFLICT", "detail": MARKUP,
+                "code": "WRONG_STATUS", "detail": "raw text",
             });
             (StatusCode::CONFLICT, Json(problem))
         };
@@ -84,6 +92,10 @@ impl Fixture {
             .route("/v1/health", get(Json(json!({"now": AT, "timeZone": "Asia/Seoul"}))))
             .route("/v1/payments", page(payment()))
             .route("/v1/payments/-", get(Json(payment())))
+            .route(
+                "/v1/search",
+                post(Json(json!({"items": [hit()], "partial": false, "truncated": false}))),
+            )
             .route("/v1/incidents", page(incident()))
             .route("/v1/incidents/inc_1/resolve", post(refuse));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -173,15 +185,16 @@ async fn no_page_may_be_framed_or_run_a_script() {
 async fn users_text_stays_text_in_pages_and_links() {
     let fixture = Fixture::start().await;
     let page = format!("/console/payments/{MARKUP_IN_URL}");
-    for path in ["/console", "/console/payments", "/console/incidents", &page] {
+    let search = format!("/console/search?q={MARKUP_IN_URL}");
+    for path in ["/console", "/console/payments", "/console/incidents", &search] {
         let text = fixture.get(path).await.text;
         assert!(text.contains(MARKUP_AS_TEXT) && !text.contains("<b>"), "{path}");
         assert!(text.contains(&format!("href=\"{page}\"")), "{path}");
     }
     let list = fixture.get("/console/payments?status=paid").await.text;
     assert!(list.contains(&format!("?status=PAID&#38;cursor={MARKUP_IN_URL}\"")));
-    let found = fixture.get(&format!("/console/search?q=+{MARKUP_IN_URL}+")).await;
-    assert_eq!(found.header("location"), page);
+    let text = fixture.get(&page).await.text;
+    assert!(text.contains(MARKUP_AS_TEXT) && !text.contains("<b>"));
 }
 
 #[tokio::test]
@@ -199,9 +212,9 @@ async fn a_refused_form_says_why_once_and_keeps_what_was_typed() {
     assert_eq!(reply.header("location"), "/console/incidents?status=OPEN&notice=1");
 
     let text = fixture.get(reply.header("location")).await.text;
-    assert!(text.contains(&format!("Version conflict.</strong> {MARKUP_AS_TEXT}")));
+    assert!(text.contains("does not allow this") && !text.contains("raw text"));
     assert!(text.contains(&format!(r#"name="note" value="{MARKUP_AS_TEXT}""#)));
-    assert!(!fixture.get(reply.header("location")).await.text.contains("Version conflict"));
+    assert!(!fixture.get(reply.header("location")).await.text.contains("does not allow this"));
 }
 
 #[tokio::test]
@@ -218,9 +231,8 @@ async fn a_payment_shows_what_a_review_needs_and_proposes_none_of_several_candid
     let text = Fixture::start().await.get(&format!("/console/payments/{MARKUP_IN_URL}")).await.text;
     let facts = [
         "<code>second</code>",
-        r#"name="cancellation" value="""#,
-        "SHINHAN …3444",
-        " 8178</code>",
+        "Shinhan Bank …3444",
+        "(8178)",
         "1,230.00",
         "do not count yet",
         "Sent × 60",
@@ -229,4 +241,19 @@ async fn a_payment_shows_what_a_review_needs_and_proposes_none_of_several_candid
     for fact in facts {
         assert!(text.contains(fact), "{fact}");
     }
+    assert!(!text.contains("checked>"));
+}
+
+#[tokio::test]
+async fn the_browsers_language_is_spoken_unless_another_was_chosen() {
+    let fixture = Fixture::start().await;
+    let korean = || {
+        Request::get("/console/payments")
+            .header("host", HOST)
+            .header("accept-language", "ko-KR,ko;q=0.9")
+    };
+    let text = fixture.send(korean(), "").await.text;
+    assert!(text.contains(">3월 2일 00:30</time>") && text.contains("결제 완료"));
+    let chosen = korean().header("cookie", "other=1; hanbeon-language=en");
+    assert!(fixture.send(chosen, "").await.text.contains(r#"<html lang="en">"#));
 }

@@ -2,10 +2,10 @@
 
 use std::{net::Ipv4Addr, path::PathBuf};
 
-use axum::Router;
 use clap::Args;
 use hanbeon_adapters::{process_env, telemetry};
 use hanbeon_client::Client;
+use hanbeon_console::Token;
 use hanbeon_local::{Forwarding, Options, Stack};
 use jiff::{Timestamp, tz::TimeZone};
 use tokio::net::TcpListener;
@@ -64,11 +64,8 @@ pub async fn dev(
     let options =
         Options { port, data, dynamodb_url, now, auto_sweep, forward_to, ..Options::default() };
     let console = |url: &str| {
-        console_router(
-            Client::local(url).expect("the stack's own URL is valid"),
-            url.to_owned(),
-            actor,
-        )
+        let client = Client::local(url).expect("the stack's own URL is valid");
+        hanbeon_console::router(client, console_options(url.to_owned(), actor))
     };
     let stack = Stack::start(options, console).await.map_err(failed)?;
     terminal::print(&format!("listening on {}", stack.url));
@@ -84,8 +81,15 @@ pub async fn console(session: Session, port: u16) -> Result {
     let listener =
         listener.map_err(|why| failed(format!("cannot listen on port {port}: {why}")))?;
     let address = listener.local_addr().map_err(failed)?;
-    terminal::print(&format!("listening on http://{address}/console"));
-    let router = console_router(session.client, session.target_name, session.actor);
+    let (client, options) = (session.client, console_options(session.target_name, session.actor));
+    // The local stack's own API is open to the whole machine, so a token would guard nothing.
+    let (link, router) = if client.is_local() {
+        ("/console".to_owned(), hanbeon_console::router(client, options))
+    } else {
+        let token = Token::random(address.port());
+        (token.link(), hanbeon_console::router_with_token(client, options, token))
+    };
+    terminal::print(&format!("listening on http://{address}{link}"));
     tokio::select! {
         served = axum::serve(listener, router) => served,
         interrupted = tokio::signal::ctrl_c() => interrupted,
@@ -94,7 +98,6 @@ pub async fn console(session: Session, port: u16) -> Result {
     Ok(Exit::Done)
 }
 
-fn console_router(client: Client, stack: String, actor: Option<String>) -> Router {
-    let actor = actor.unwrap_or_else(|| "console".to_owned());
-    hanbeon_console::router(client, hanbeon_console::Options { actor, stack })
+fn console_options(stack: String, actor: Option<String>) -> hanbeon_console::Options {
+    hanbeon_console::Options { actor: actor.unwrap_or_else(|| "console".to_owned()), stack }
 }

@@ -1,71 +1,96 @@
 //! What only the local stack can do: move its clock, and play sample trade.
 
 mod clock;
+mod people;
 mod sample;
 mod shop;
 mod subscribers;
 
+use std::time::Duration;
+
 use askama::Template;
 use axum::{
-    http::StatusCode,
     response::{IntoResponse, Redirect, Response},
+    routing::{get, post},
 };
-use tokio::sync::watch;
+use hanbeon_client::Client;
+use jiff::SignedDuration;
+use tokio::{sync::watch, time::timeout};
 
-use self::clock::{advance, sweep};
 use crate::{
-    context::{billing_time, render},
+    context::render,
+    fields::Fields,
     form::Submission,
+    language,
+    notice::Notice,
+    outcome::Outcome,
     problem::{Problem, Result},
-    state::{SampleTask, State},
+    state::{ClockTask, Routes, State},
 };
+
+const PROGRESS_PAGE: &str = "/console/local/progress";
+/// A task that ends within this time shows no progress page.
+const SHORT_WAIT: Duration = Duration::from_secs(2);
+
+pub fn routes() -> Routes {
+    Routes::new()
+        .route("/console/local/clock", post(move_clock))
+        .route("/console/local/sample", post(load_sample))
+        .route(PROGRESS_PAGE, get(show_progress))
+}
 
 #[derive(Template)]
-#[template(path = "loading.html")]
+#[template(path = "progress.html")]
 struct Progress {
     day: i64,
     days: i64,
 }
 
-pub async fn move_clock(form: Submission) -> Redirect {
-    let outcome = move_clock_as_typed(&form).await;
-    form.finish(outcome)
+async fn move_clock(form: Submission) -> Result<Redirect> {
+    let span = SignedDuration::from_mins(form.fields.parsed::<u16>("minutes")?.into());
+    let walk =
+        move |client: Client, progress| async move { clock::walk(&client, span, progress).await };
+    Ok(start(&form, (span.as_hours() / 24).max(1), form.back(), walk).await)
 }
 
-async fn move_clock_as_typed(form: &Submission) -> Result<String> {
-    let minutes: u32 = (form.field("minutes")?.parse())
-        .map_err(|_| Problem::invalid("The clock moves forward, by whole minutes."))?;
-    let (client, loading) = (&form.console.client, form.console.loading.lock().await);
-    if loading.as_ref().is_some_and(|loading| !loading.task.is_finished()) {
-        let detail = "The sample is still playing. Try again when it has ended.";
-        return Err(Problem::new(StatusCode::CONFLICT, "The clock is in use", detail));
-    }
-    advance(client, i64::from(minutes) * 60).await?;
-    sweep(client).await?;
-    let now = billing_time(&client.health().await?)?;
-    Ok(format!("It is now {}, and the sweeper has run.", now.strftime("%-d %B %Y, %H:%M")))
+async fn load_sample(form: Submission) -> Redirect {
+    let play = |client: Client, progress| async move { sample::load(&client, progress).await };
+    start(&form, sample::DAYS, "/console", play).await
 }
 
-pub async fn load_sample(console: State) -> Redirect {
-    console.loading.lock().await.get_or_insert_with(|| {
-        let (client, (progress, day)) = (console.client.clone(), watch::channel(0));
-        SampleTask { day, task: tokio::spawn(async move { sample::load(&client, progress).await }) }
-    });
-    Redirect::to("/console/local/sample")
+async fn start<F>(
+    form: &Submission,
+    days: i64,
+    back: &str,
+    task: impl FnOnce(Client, watch::Sender<i64>) -> F,
+) -> Redirect
+where
+    F: Future<Output = Result<Outcome>> + Send + 'static,
+{
+    let mut running = form.console.clock_task.lock().await;
+    if running.as_ref().is_some_and(|running| !running.task.is_finished()) {
+        let problem = Problem::conflict(
+            t!("The clock is moving already", "시계를 이동하는 중입니다"),
+            t!("Try again when it has stopped.", "이동이 끝난 뒤 다시 시도해 주세요."),
+        );
+        return form.perform(async { Err(problem) }).await;
+    }
+    let (progress, day) = watch::channel(0);
+    let task = tokio::spawn(language::carry_into(task(form.console.client.clone(), progress)));
+    *running = Some(ClockTask { day, days, back: back.to_owned(), task });
+    Redirect::to(PROGRESS_PAGE)
 }
 
-pub async fn show_loading(console: State) -> Response {
-    let mut loading = console.loading.lock().await;
-    if let Some(ended) = loading.take_if(|loading| loading.task.is_finished()) {
-        let outcome = ended.task.await.expect("playing the sample does not panic");
-        return console
-            .redirect_with_notice("/console", outcome, Default::default())
-            .into_response();
-    }
-    match loading.as_ref().map(|loading| *loading.day.borrow()) {
-        Some(day) => {
-            ([("refresh", "1")], render(Progress { day, days: sample::DAYS })).into_response()
-        }
-        None => Redirect::to("/console").into_response(),
-    }
+async fn show_progress(console: State) -> Response {
+    let mut slot = console.clock_task.lock().await;
+    let Some(running) = slot.as_mut() else { return Redirect::to("/console").into_response() };
+    let Ok(ended) = timeout(SHORT_WAIT, &mut running.task).await else {
+        let progress =
+            Progress { day: (*running.day.borrow()).min(running.days - 1), days: running.days };
+        return ([("refresh", "0")], render(progress)).into_response();
+    };
+    let outcome = ended.unwrap_or_else(|_| Err(Problem::unexpected()));
+    let page = console.notices.show(Notice { outcome, fields: Fields::default() }, &running.back);
+    *slot = None;
+    page.into_response()
 }

@@ -9,13 +9,14 @@ use tokio::sync::watch;
 
 use super::{
     clock::{advance, sweep},
+    people,
     shop::{ACTOR, HOUR, Order, Product, Shop},
     subscribers,
 };
 use crate::{
-    context::billing_time,
-    problem::{Problem, Result},
-    search::exists,
+    clock::Clock,
+    outcome::Outcome,
+    problem::{Problem, Result, if_found},
 };
 
 const ORDERS_BY_DAY: [i64; 14] = [4, 3, 5, 4, 6, 3, 2, 5, 4, 6, 5, 7, 5, 7];
@@ -50,18 +51,28 @@ static SHIPPING: Product = taxed("배송비", 3_000);
 
 const REASONS: [&str; 4] = ["단순 변심", "배송 중 파손", "다른 상품이 배송됨", "품절로 주문 취소"];
 
-pub async fn load(client: &Client, progress: watch::Sender<i64>) -> Result<String> {
+pub async fn load(client: &Client, progress: watch::Sender<i64>) -> Result<Outcome> {
     // The plan is made first, so a load that has begun is never played over again.
-    if exists(client.plan(subscribers::BASIC).await)? {
-        return Ok("The sample data is loaded already. Nothing was changed.".to_owned());
+    if if_found(client.plan(subscribers::BASIC).await)?.is_some() {
+        return Ok(Outcome::warn(t!(
+            "The sample data is loaded already. Nothing was changed.",
+            "예시 데이터가 이미 있어 아무것도 바꾸지 않았습니다."
+        )));
     }
-    let tomorrow = &billing_time(&client.health().await?)? + 1.day();
-    let shop = Shop { client, opening: tomorrow.start_of_day().map_err(Problem::invalid)? };
+    let tomorrow = &Clock::new(&client.health().await?).now + 1.day();
+    let shop =
+        Shop { client, opening: tomorrow.start_of_day().map_err(|_| Problem::unexpected())? };
     play(&shop, progress).await.map_err(|problem| Problem {
-        detail: format!("{} The sample stopped partway. Load it on a new stack.", problem.detail),
+        detail: t!(
+            "The sample stopped partway. Load it on a new stack.",
+            "예시 데이터를 채우다 중단되었습니다. 새 스택에서 다시 불러와 주세요."
+        ),
         ..problem
     })?;
-    Ok("Two weeks of sample trade were played. One refund is waiting for your review.".to_owned())
+    Ok(Outcome::good(t!(
+        "Two weeks of sample trade were played. One refund is waiting for your review.",
+        "2주 분량의 예시 거래를 채웠습니다. 판정을 기다리는 환불이 한 건 있습니다."
+    )))
 }
 
 async fn play(shop: &Shop<'_>, progress: watch::Sender<i64>) -> Result<()> {
@@ -89,18 +100,19 @@ async fn play(shop: &Shop<'_>, progress: watch::Sender<i64>) -> Result<()> {
     Ok(())
 }
 
-fn basket(number: u32, random: &mut fastrand::Rng) -> Order {
+fn basket(number: usize, random: &mut fastrand::Rng) -> Order {
     let stalls = [(OWN, &PANTRY[..]), (OWN, &PANTRY), (FARM, &PRODUCE), (STUDIO, &POTTERY)];
     let (merchant, products) = stalls[random.usize(..stalls.len())];
     let chosen = products.iter().cycle().skip(random.usize(..products.len()));
     let chosen = chosen.take(random.usize(1..=2)).map(|product| (product, random.i64(1..=2)));
     let lines = chosen.chain([(&SHIPPING, 1)]).collect();
-    Order { key: format!("sample-{number}"), merchant, lines }
+    Order { key: format!("sample-{number}"), customer: number, merchant, lines }
 }
 
 async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
     let order = |name: &str, merchant, lines: &[_]| Order {
         key: format!("sample-{name}"),
+        customer: day as usize + 1,
         merchant,
         lines: lines.to_vec(),
     };
@@ -165,8 +177,8 @@ async fn play_incidents(shop: &Shop<'_>, day: i64) -> Result<()> {
 
 /// A card company's promotion pays a part of it.
 async fn sell_at_a_discount(shop: &Shop<'_>, order: &Order) -> Result<()> {
-    let promotion = json!({"discount": 5_000});
-    let payment = json!({"paymentId": order.key, "amount": order.total(), "promotion": promotion});
+    let mut payment = order.checkout();
+    payment["promotion"] = json!({"discount": 5_000});
     shop.portone("payments", payment).await?;
     shop.register(order).await
 }
@@ -174,8 +186,11 @@ async fn sell_at_a_discount(shop: &Shop<'_>, order: &Order) -> Result<()> {
 /// Three merchants in one payment, partly paid in points: a return, and goodwill.
 async fn play_cart(shop: &Shop<'_>) -> Result<()> {
     let key = "sample-cart";
-    shop.portone("payments", json!({"paymentId": key, "amount": 92_900, "taxFree": 27_900}))
-        .await?;
+    let payment = json!({
+        "paymentId": key, "amount": 92_900, "taxFree": 27_900,
+        "orderName": "백자 머그 외 1건", "customer": people::customer(1),
+    });
+    shop.portone("payments", payment).await?;
     let items = json!([
         {"paymentItemId": 1, "name": POTTERY[0].name, "merchantId": STUDIO, "quantity": 2,
          "amount": 62_000, "pointAmount": 2_000},

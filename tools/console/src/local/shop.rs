@@ -6,6 +6,7 @@ use hanbeon_domain::gateway::Requester;
 use jiff::{Timestamp, ToSpan, Zoned};
 use serde_json::{Value, json};
 
+use super::people;
 use crate::problem::Result;
 
 /// In minutes.
@@ -22,6 +23,7 @@ pub struct Product {
 #[derive(Clone)]
 pub struct Order {
     pub key: String,
+    pub customer: usize,
     pub merchant: &'static str,
     pub lines: Vec<(&'static Product, i64)>,
 }
@@ -29,6 +31,16 @@ pub struct Order {
 impl Order {
     pub fn total(&self) -> i64 {
         self.lines.iter().map(|(product, quantity)| product.price * quantity).sum()
+    }
+
+    /// What the buyer's browser tells PortOne.
+    pub fn checkout(&self) -> Value {
+        let lines = self.lines.iter().filter(|(product, _)| product.is_tax_free);
+        let tax_free: i64 = lines.map(|(product, quantity)| product.price * quantity).sum();
+        json!({
+            "paymentId": self.key, "amount": self.total(), "taxFree": tax_free,
+            "orderName": self.lines[0].0.name, "customer": people::customer(self.customer),
+        })
     }
 }
 
@@ -69,10 +81,8 @@ impl Shop<'_> {
     }
 
     pub async fn pay(&self, order: &Order, short_by: i64) -> Result<()> {
-        let amount = |(product, quantity): &(&Product, i64)| product.price * quantity;
-        let total = order.total();
-        let tax_free: i64 = order.lines.iter().filter(|line| line.0.is_tax_free).map(amount).sum();
-        let body = json!({"paymentId": order.key, "amount": total - short_by, "taxFree": tax_free});
+        let mut body = order.checkout();
+        body["amount"] = (order.total() - short_by).into();
         self.portone("payments", body).await
     }
 
@@ -136,14 +146,10 @@ impl Shop<'_> {
     /// Gives customer `number` a card that declines `"never"` or `"always"`, and signs them up on
     /// `terms`, which are the sign-up's fields about its plan.
     pub async fn subscribe(&self, number: usize, declines: &str, mut terms: Value) -> Result<()> {
-        let card = format!("sample-card-{number}");
+        let card = format!("card-sample-sub-{number}");
         self.portone("billing-keys", json!({"billingKey": card, "declines": declines})).await?;
-        let customer = json!({
-            "id": format!("member-{number}"), "name": format!("고객 {number}"),
-            "email": format!("customer{number}@example.com"), "phoneNumber": "01000000000",
-        });
         terms["billingKey"] = card.into();
-        terms["customer"] = customer;
+        terms["customer"] = people::customer(number);
         terms["actor"] = ACTOR.into();
         let path = format!("/v1/subscriptions/sample-sub-{number}");
         unless_expected(

@@ -2,6 +2,7 @@
 
 mod aws;
 mod billing;
+mod console;
 mod deployed;
 mod dev;
 mod doctor;

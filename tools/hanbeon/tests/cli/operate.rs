@@ -88,7 +88,8 @@ async fn an_incident_is_listed_and_resolved() {
 
 /// Submits the console's form, and returns the page that follows it.
 async fn set_dollar_limit_in_console(dev: &Dev, amount: &str) -> String {
-    let form = [("merchant", "console"), ("currency", "USD"), ("amount", amount), ("note", "x")];
+    let form =
+        [("merchantId", "console"), ("currency", "USD"), ("dailyLimit", amount), ("note", "x")];
     let request = Endpoint::new(&dev.url).unwrap().request(Method::POST, &["console", "limits"]);
     let request = (request.unwrap().header("origin", &dev.url))
         .header("content-type", "application/x-www-form-urlencoded")

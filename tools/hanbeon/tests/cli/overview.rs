@@ -48,5 +48,6 @@ async fn the_overview_takes_under_300_store_calls_however_much_there_is() {
         assert!(busy < 300 && calls < 300);
         folded.push(calls);
     }
-    assert_eq!(folded[0], folded[1]);
+    // Ranking the limits takes two calls for every hundred merchants, and an index page for 1,600.
+    assert!(folded[1] <= folded[0] + 3 * most.div_ceil(100), "{folded:?}");
 }
