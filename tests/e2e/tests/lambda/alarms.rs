@@ -95,7 +95,10 @@ async fn an_event_bus_that_refuses_everything() {
     rig.stack.sink.refuse(Outlet::Events, "");
     join_all(["p1", "p2", "p3"].map(|key| rig.paid_order(key, &[10_000]))).await;
     let fired = sweeps(&rig, 1).await.fired();
-    assert_eq!(fired, alarms_for("EventBridge or SES refuses messages"));
+    assert_eq!(
+        fired,
+        alarms_for("EventBridge, SES or the event webhook's endpoint refuses messages")
+    );
 }
 
 #[tokio::test]
