@@ -7,6 +7,7 @@ use hanbeon_domain::{
     incident::IncidentKind,
     payment::{CancelStatus, Target},
 };
+use hanbeon_engine::ports::Commit;
 use jiff::{SignedDuration, tz::TimeZone};
 use portone_sim::{Cancellation, CancellationStatus, Profile};
 
@@ -78,6 +79,11 @@ fn check_causes(world: &World, views: &Views, findings: &mut Findings) {
     }
 }
 
+fn is_recut(commit: &Commit) -> bool {
+    let mut partitions = commit.writes.iter().map(|write| &write.key().partition);
+    partitions.all(|it| it.starts_with("MERCHANT#") || it.starts_with("SLICE#"))
+}
+
 fn check_answers(world: &World, intent: usize, findings: &mut Findings) {
     let journal = &world.journal;
     let answers = || journal.calls_for(intent).filter_map(|call| call.answer.as_ref());
@@ -86,13 +92,15 @@ fn check_answers(world: &World, intent: usize, findings: &mut Findings) {
         let (id, task) = (&outcome.cancel.cancel_request_id, call.task);
         let has_one_id = answers().all(|(_, other)| other.cancel.cancel_request_id == *id);
         demand!(findings, "I2 one request has one id", has_one_id, "intent {intent}");
+        let was_completed = answers()
+            .any(|(at, it)| *at < call.began_at && it.cancel.status == CancelStatus::Completed);
         if outcome.is_duplicate {
-            let acted = journal.commits.iter().any(|(by, _)| *by == task)
+            // One that races the first may slice a limit before it loses. I3 shows that it took none.
+            let mut commits = journal.commits.iter().filter(|(by, _)| *by == task);
+            let acted = commits.any(|(_, commit)| was_completed || !is_recut(commit))
                 || journal.sends.iter().any(|sent| sent.task == task);
             demand!(findings, "I2 a duplicate writes and sends nothing", !acted, "task {task}");
         }
-        let was_completed = answers()
-            .any(|(at, it)| *at < call.began_at && it.cancel.status == CancelStatus::Completed);
         let is_replay = outcome.is_duplicate
             && outcome.cancel.status == CancelStatus::Completed
             && !journal.portone_callers.contains(&task);

@@ -22,6 +22,7 @@ use super::{Findings, demand};
 use crate::{
     books::{cancellations_for, is_subscriber, paid_charges},
     executor,
+    faults::GREATEST_SKEW,
     journal::SubscriptionCall,
     scenario::{Action, SubscriptionRequest, card_id},
     timeline::Moment,
@@ -205,7 +206,11 @@ impl Subscriber<'_> {
             let is_for_later = |it: &&InvoiceView| {
                 when == When::Now || matches!(it.kind, InvoiceKind::SignUp | InvoiceKind::Renewal)
             };
-            let kept = self.paid_invoices().filter(is_for_later).find(|it| it.paid_at > Some(at));
+            // An invoice without a payment is dated by a process's clock.
+            let is_later = |it: &&InvoiceView| {
+                it.paid_at > Some(if it.payment_id.is_some() { at } else { at + GREATEST_SKEW })
+            };
+            let kept = self.paid_invoices().filter(is_for_later).find(is_later);
             let is_ending = !self.is_running()
                 || (when == When::PeriodEnd && self.summary.cancel_at_period_end);
             demand!(

@@ -21,7 +21,10 @@ type Held<'a> = Option<(&'a str, Option<u32>)>;
 impl Account<'_> {
     pub(super) fn follow_coupon(&self, step: &Step, findings: &mut Findings) {
         let shown = next_coupon(step.after).map(|id| (id, step.after.coupon_periods_left));
-        let is_right = shown == self.kept_coupon(step)
+        // A sign-up that was declined has given its coupon back.
+        let is_declined =
+            step.after.status == SubscriptionStatus::Incomplete && step.after.open_charge.is_none();
+        let is_right = shown == self.kept_coupon(step).filter(|_| !is_declined)
             || step.asked_coupon().is_some_and(|asked| shown == self.after_use(step, asked))
             || step.after.status == SubscriptionStatus::Cancelled;
         demand!(

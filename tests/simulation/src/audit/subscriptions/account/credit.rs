@@ -90,9 +90,11 @@ impl Account<'_> {
 
     /// Returns whether a refund in this step has passed its period's cap by that much.
     fn take_back(&mut self, step: &Step, credit: i64) -> bool {
+        // Unused time on an invoice is credited when that is paid, and a refund may have come since.
+        let credits_time = step.paid.iter().any(|it| total(it, LineKind::Proration) < 0);
         let is_passed = |period: &PaidPeriod| {
             let room = self.room(period, |it| it.asked_at <= step.moment.at && self.was_made(it));
-            period.payments.iter().any(|(id, _)| step.moment.wrote(id))
+            (credits_time || period.payments.iter().any(|(id, _)| step.moment.wrote(id)))
                 && credit <= period.given_back.min(-room)
         };
         let index = self.periods.iter().position(is_passed);
