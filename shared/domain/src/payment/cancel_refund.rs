@@ -50,6 +50,11 @@ impl Payment {
         Some(if cancel.has_given_back() { CancelStatus::Completed } else { cancel.status() })
     }
 
+    /// Once it has gone back. That can be less than was accepted.
+    pub fn refunded_on_cancel(&self) -> Option<i64> {
+        self.cancel_refund().filter(|it| it.has_given_back()).map(|cancel| cancel.amount.total)
+    }
+
     pub(super) fn cancel_refund(&self) -> Option<&Cancel> {
         self.cancels.iter().find(|cancel| cancel.is_cancel_refund())
     }

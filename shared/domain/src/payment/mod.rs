@@ -84,6 +84,8 @@ pub struct Head {
     pub wrong_channel: Option<Money>,
     /// A subscription's payment that bought nothing, and must go back (I4).
     pub not_owed: bool,
+    /// Its subscription could not be read when its refunds changed, and has yet to be told (I12).
+    pub has_untold_refunds: bool,
     pub watch: Option<Watch>,
     /// A lookup has shown cancellations that are not all recorded: one was unclear (C4), or they
     /// were too many for one commit. Nothing may announce them again, so another lookup is due.
@@ -200,6 +202,7 @@ impl Payment {
             ledger: None,
             wrong_channel: None,
             not_owed: false,
+            has_untold_refunds: false,
             watch: None,
             has_unrecorded_cancellations: false,
             unattributed: Vec::new(),
@@ -331,7 +334,8 @@ impl Payment {
         let catch_up = self.head.has_unrecorded_cancellations.then_some(now);
         let unknown =
             self.head.unknown_status.as_ref().map(|_| now + SignedDuration::from_hours(1));
-        [unsettled, watched, catch_up, unknown].into_iter().flatten().min().map(Due::Timer)
+        let untold = self.head.has_untold_refunds.then(|| now + SignedDuration::from_mins(10));
+        [unsettled, watched, catch_up, unknown, untold].into_iter().flatten().min().map(Due::Timer)
     }
 
     /// Polls PortOne for a while, often at first. Being asked again soon after writes nothing.

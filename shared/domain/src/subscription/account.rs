@@ -65,6 +65,8 @@ pub struct PlanPayment {
     pub refunds: Refunds,
     /// Of its part of the refund that came with a cancel.
     pub cancel_refund: Option<CancelStatus>,
+    /// How much that part is.
+    pub cancel_amount: i64,
 }
 
 /// What has gone back of one payment, and what is on its way.
@@ -137,8 +139,14 @@ impl PeriodAccount {
         if for_plan > 0 {
             let terms = charge.terms();
             let tax_free = tax_free_part(terms.tax_free(), for_plan, terms.price());
-            let (refunds, cancel_refund) = (Refunds::default(), None);
-            self.payments.push(PlanPayment { payment, for_plan, tax_free, refunds, cancel_refund });
+            self.payments.push(PlanPayment {
+                payment,
+                for_plan,
+                tax_free,
+                refunds: Refunds::default(),
+                cancel_refund: None,
+                cancel_amount: 0,
+            });
         }
     }
 

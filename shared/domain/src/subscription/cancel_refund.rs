@@ -82,6 +82,7 @@ impl Subscription {
         let detail = format!("{} of {payment}", self.terms().money(amount));
         let Some(paid) = self.plan_payment_mut(payment) else { return };
         paid.refunds.open += amount;
+        paid.cancel_amount = amount;
         paid.cancel_refund =
             Some(if amount > 0 { CancelStatus::Pending } else { CancelStatus::Completed });
         if let Some(refund) = self.cancel_refund_mut() {
@@ -106,6 +107,18 @@ impl Subscription {
             };
             self.head.history.record(now, event).detail(payment);
         }
+    }
+
+    /// A part is cut if others have refunded its payment before its turn. The rest is owed again,
+    /// as far as the cap now allows. Record the payment's refunds first.
+    pub fn record_refunded_part(&mut self, payment: &PaymentKey, amount: i64, now: Timestamp) {
+        let Some(paid) = self.plan_payment_mut(payment) else { return };
+        let cut = std::mem::replace(&mut paid.cancel_amount, amount) - amount;
+        if let Some(refund) = self.cancel_refund_mut() {
+            // The cancel of a restart that was never paid has asked for nothing.
+            refund.unassigned += cut.clamp(0, refund.amount - refund.unassigned);
+        }
+        self.cap_unassigned_refund(now);
     }
 
     /// Only a period that is paid for and still runs has anything to give back. A renewal that is

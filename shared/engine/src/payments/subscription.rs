@@ -68,13 +68,21 @@ impl Owner {
     pub(super) async fn stage(mut self, update: &mut Update<'_, Payment>) -> Result<()> {
         let Update { record: payment, transaction, .. } = update;
         let (now, cancel_refund) = (transaction.context.now, payment.cancel_refund_status());
-        if payment.refunded().total != self.refunded || cancel_refund != self.cancel_refund {
-            self.read(transaction.invocation, payment).await?;
+        let has_news = payment.refunded().total != self.refunded
+            || cancel_refund != self.cancel_refund
+            || payment.head.has_untold_refunds;
+        if has_news {
+            let is_read = self.read(transaction.invocation, payment).await?.is_some();
+            payment.head.has_untold_refunds = payment.subscription.is_some() && !is_read;
         }
         if let Some((stored, mut subscription)) = self.read {
             subscription.record_refunds(payment.key(), refunds_of(payment), now);
-            if let Some(status) = cancel_refund {
+            // Only news rewrites the payment, and so proves that this copy of it is not an old one.
+            if let Some(status) = cancel_refund.filter(|_| has_news) {
                 subscription.record_refund_status(payment.key(), status, now);
+            }
+            if let Some(amount) = payment.refunded_on_cancel().filter(|_| has_news) {
+                subscription.record_refunded_part(payment.key(), amount, now);
             }
             records::stage(transaction, &stored, subscription).await?;
         }

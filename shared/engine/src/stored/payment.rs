@@ -142,6 +142,8 @@ stored_struct!(HeadRow for Head {
     "ledger" => ledger: Option<LedgerJson>,
     "wrongChannel" => wrong_channel: Option<MoneyJson>,
     "notOwed" => not_owed: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    "hasUntoldRefunds" => has_untold_refunds: bool,
     "watch" => watch: Option<WatchJson>,
     "isBehind" => has_unrecorded_cancellations: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

@@ -104,6 +104,8 @@ stored_struct!(PlanPaymentJson for PlanPayment {
     "refunds" => refunds: RefundsJson,
     #[serde(skip_serializing_if = "Option::is_none")]
     "cancelRefund" => cancel_refund: Option<RefundStatusJson>,
+    #[serde(default)]
+    "cancelAmount" => cancel_amount: SignedAmount,
 });
 
 stored_enum!(RefundStatusJson for CancelStatus {
