@@ -83,13 +83,13 @@ impl Payment {
 
     /// The books with each cancellation at the order's prices. Ours are worth what was asked for.
     /// An outside one is taken as it is shown, except that the last gets what is missing from a
-    /// payment that is wholly cancelled.
+    /// payment that is wholly cancelled. Not while one is unclear: if ours, it is worth more than shown.
     pub(super) fn at_order_prices<'a>(&self, books: &'a PaymentBooks) -> Cow<'a, PaymentBooks> {
         if books.discount == 0 {
             return Cow::Borrowed(books);
         }
         let mut books = books.clone();
-        let mut outside = Vec::new();
+        let (mut outside, mut is_clear) = (Vec::new(), true);
         for (index, seen) in books.cancellations.iter_mut().enumerate() {
             let known = self.external(seen).filter(|it| it.cancellation.status == seen.status);
             match self.owner_of(seen) {
@@ -100,14 +100,15 @@ impl Payment {
                     seen.amount = known.map_or(seen.amount, |known| known.cancellation.amount);
                     outside.push((seen.at, index));
                 }
-                Owner::Outside | Owner::Unclear => {}
+                Owner::Unclear => is_clear &= seen.status == CancellationStatus::Failed,
+                Owner::Outside => {}
             }
         }
         let made =
             books.cancellations.iter().filter(|it| it.status == CancellationStatus::Succeeded);
         books.cancelled = made.map(|seen| seen.amount).sum::<TaxSplit>().min_of_parts(books.total);
         if books.is_fully_cancelled {
-            if let Some((_, last)) = outside.into_iter().max() {
+            if let Some((_, last)) = outside.into_iter().max().filter(|_| is_clear) {
                 let last = &mut books.cancellations[last].amount;
                 *last = *last + books.total.saturating_sub(books.cancelled);
             }

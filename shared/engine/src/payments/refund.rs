@@ -50,7 +50,7 @@ pub(crate) async fn refund(
     let Intent { admission: Admission { id, is_duplicate }, send } = intent.await?;
 
     // A lookup can itself queue a refund under I4, which the caller's `all` is then a repeat of.
-    if !is_duplicate || lookup.is_some() {
+    if !is_duplicate || (lookup.is_some() && stored.record.head.not_owed) {
         leave_to_sweeper(send_and_wait(invocation, &mut stored, &id, send).await);
     }
     Ok(CancelOutcome { cancel: view_cancel(invocation, &stored.record, &id)?, is_duplicate })
