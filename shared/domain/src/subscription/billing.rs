@@ -185,7 +185,7 @@ impl Subscription {
         let anchor = kept.map_or(charge.period.start, |term| term.anchor);
         head.term = Some(Term { anchor, period: charge.period });
         (head.status, head.dunning) = (SubscriptionStatus::Active, None);
-        (head.consent, head.notice, head.notice_due_at) = (None, None, None);
+        (head.consent, head.notice) = (None, None);
         if charge.kind.sets_anchor() {
             head.anchor_since = head.next_charge;
         }

@@ -187,7 +187,7 @@ impl Subscription {
         });
         head.account.extras.clear();
         (head.dunning, head.pending_plan, head.pending_quantity) = (None, None, None);
-        (head.pause, head.consent, head.notice, head.notice_due_at) = (None, None, None, None);
+        (head.pause, head.consent, head.notice) = (None, None, None);
     }
 
     fn would_wait(&self, cancellation: &Cancellation, now: Timestamp) -> bool {

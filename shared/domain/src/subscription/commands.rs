@@ -96,8 +96,10 @@ impl Subscription {
             return Ok(repeat);
         }
         self.require_version(expected_version)?;
+        self.require_key_to_stay(command.billing_key())?;
         self.follow_minimum_charge(context);
         self.follow_consent_setting(context);
+        self.follow_notice_setting(context);
         let effect = match command {
             Command::ChangePlan(plan) => {
                 self.change_plan(&Change::to_plan(plan), author, context)?

@@ -6,6 +6,7 @@ use super::{ChargeState, Subscription, SubscriptionStatus};
 use crate::{
     attempt::UNKNOWN_TOO_LONG,
     ids::{BillingKey, PaymentKey},
+    refusal::{Refusal, RefusalCode},
 };
 
 const SHORTEST_WAIT: SignedDuration = SignedDuration::from_mins(1);
@@ -101,6 +102,16 @@ impl Subscription {
         self.head.status != SubscriptionStatus::Cancelled
             && self.has_deleted_key()
             && before.is_some_and(|before| before.head.deleted_card != self.head.deleted_card)
+    }
+
+    /// Its deletion may be on its way to PortOne, and would take the card from under a new charge.
+    pub(super) fn require_key_to_stay(&self, key: Option<&BillingKey>) -> Result<(), Refusal> {
+        let mut deletions = self.head.key_deletions.iter();
+        if key.is_some() && deletions.any(|deletion| self.key_of(deletion.card) == key) {
+            let detail = "billingKey: it is being deleted, as a cancel has asked; issue another";
+            return Err(RefusalCode::BillingKeyDeleted.because(detail));
+        }
+        Ok(())
     }
 
     pub(super) fn plan_key_deletion(&mut self, now: Timestamp) {

@@ -114,7 +114,9 @@ pub struct Head {
     pub consent: Option<Consent>,
     /// The last that was given of the next renewal.
     pub notice: Option<RenewalNotice>,
-    pub notice_due_at: Option<Timestamp>,
+    /// The stack's setting when it last had a request or a notice to give, so that any commit can
+    /// tell when the next notice is due.
+    pub notice_days: u16,
     /// The number that the next charge gets.
     pub next_charge: usize,
     /// The first charge that was priced since the plan, the quantity or the period last changed.

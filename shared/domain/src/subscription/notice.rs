@@ -37,18 +37,27 @@ impl Subscription {
         self.head.notice.filter(|notice| Some(notice.renews_at) == self.next_charge_at())
     }
 
-    /// Gives the notice that is due, or notes when one will be.
+    pub(super) fn follow_notice_setting(&mut self, context: &Context) {
+        self.head.notice_days = context.policy.renewal_notice_days;
+    }
+
     pub(super) fn announce_renewal(&mut self, context: &Context) {
-        let (now, lead) = (context.now, context.policy.renewal_notice_days);
-        let notice = self.notice_to_give().filter(|it| lead > 0 && now < it.renews_at);
-        self.head.notice_due_at = notice.map(|notice| notice.renews_at - days(lead.into()));
-        let is_due = self.head.notice_due_at.is_some_and(|time| time <= now);
+        let Some(notice) = self.notice_to_give() else { return };
+        self.follow_notice_setting(context);
+        let now = context.now;
         // An open charge may change the amount again within seconds.
-        if let Some(notice) = notice.filter(|_| is_due && self.open_charge(now).is_none()) {
+        if self.notice_due_at(now).is_some_and(|at| at <= now) && self.open_charge(now).is_none() {
             let detail = format!("{} at {}", self.terms().money(notice.amount), notice.renews_at);
-            (self.head.notice, self.head.notice_due_at) = (Some(notice), None);
+            self.head.notice = Some(notice);
             self.head.history.record(now, "RENEWAL_ANNOUNCED").detail(detail);
         }
+    }
+
+    /// It is derived, since a webhook or a refund can move the amount and advance nothing.
+    pub(super) fn notice_due_at(&self, now: Timestamp) -> Option<Timestamp> {
+        let lead = self.head.notice_days;
+        let notice = self.notice_to_give().filter(|it| lead > 0 && now < it.renews_at)?;
+        Some(notice.renews_at - days(lead.into()))
     }
 
     fn notice_to_give(&self) -> Option<RenewalNotice> {

@@ -126,7 +126,7 @@ impl SignUp {
             requires_consent: false,
             consent: None,
             notice: None,
-            notice_due_at: None,
+            notice_days: 0,
             next_charge: 0,
             terms_since: 0,
             anchor_since: 0,
@@ -269,6 +269,7 @@ impl Subscription {
     ) -> Result<(), Refusal> {
         self.follow_minimum_charge(context);
         self.follow_consent_setting(context);
+        self.follow_notice_setting(context);
         self.head.account.coupon = coupon.map(|it| self.redeem(it, context.now)).transpose()?;
         Ok(())
     }

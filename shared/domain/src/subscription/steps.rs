@@ -164,7 +164,7 @@ impl Subscription {
         let period_end =
             self.paid_until().filter(|_| self.is_running() && self.booking().is_none());
         let retry = self.head.dunning.map(|dunning| dunning.next_retry_at);
-        let own_timers = [period_end, retry, self.paused_until(), self.head.notice_due_at];
+        let own_timers = [period_end, retry, self.paused_until(), self.notice_due_at(now)];
         let deletions = self.head.key_deletions.iter().map(|deletion| deletion.due_at);
         let timers = charge_timers.chain(own_timers.into_iter().flatten()).chain(deletions);
         match poll {
@@ -330,9 +330,16 @@ impl Subscription {
         Some(ScheduleSearch::OnKey(self.key_of(charge.card)?.clone(), range))
     }
 
+    /// PortOne is running a schedule, or is about to.
+    fn is_schedule_near(&self, now: Timestamp) -> bool {
+        self.charges.iter().any(|it| it.may_be_scheduled() && it.is_too_near_to_book(now))
+    }
+
     fn begin_send(&mut self, number: usize, visit: &Visit, now: Timestamp) -> Option<Step> {
         let charge = &self.charges[number];
         let may_send = match charge.state {
+            // I6: an extra or a change can outlast an outage, and then meet its renewal.
+            ChargeState::Charging if charge.needs_attempt && self.is_schedule_near(now) => false,
             ChargeState::Charging if charge.must_check_earlier_ids() => {
                 self.earlier_ids(now).all(|earlier| visit.answered.contains(&earlier.number))
             }

@@ -115,7 +115,7 @@ macro_rules! stored_as_is {
     )*};
 }
 
-stored_as_is!(bool, u32, u64, usize, String);
+stored_as_is!(bool, u16, u32, u64, usize, String);
 
 impl<F: Format> Format for Option<F> {
     type Value = Option<F::Value>;

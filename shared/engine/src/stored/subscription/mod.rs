@@ -130,8 +130,8 @@ stored_struct!(HeadRow for Head {
     "consent" => consent: Option<ConsentJson>,
     #[serde(skip_serializing_if = "Option::is_none")]
     "notice" => notice: Option<NoticeJson>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    "noticeDueAt" => notice_due_at: Option<Time>,
+    #[serde(default)]
+    "noticeDays" => notice_days: u16,
     "nextCharge" => next_charge: usize,
     "termsSince" => terms_since: usize,
     "anchorSince" => anchor_since: usize,
