@@ -5,7 +5,7 @@ use std::{
     sync::Arc,
 };
 
-use hanbeon_contract::responses::CancelView;
+use hanbeon_contract::responses::{CancelView, InvoiceView};
 use hanbeon_domain::{ids::ItemId, payment::Target, refusal::Doubt};
 use hanbeon_engine::{
     CancelOutcome, SubscriptionOutcome,
@@ -69,10 +69,20 @@ pub struct Withdrawal {
 pub struct SubscriptionCall {
     pub subscriber: usize,
     pub request: SubscriptionRequest,
+    pub seen: Option<Seen>,
     pub task: TaskId,
     pub began_at: Timestamp,
     pub accepted_at: Option<Timestamp>,
     pub outcome: Option<SubscriptionOutcome>,
+}
+
+/// What the shop read of a subscription before it asked.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Seen {
+    /// It is sent as `expectedVersion`.
+    pub version: u64,
+    /// Only for a consent.
+    pub upcoming: Option<InvoiceView>,
 }
 
 /// A refund of a subscription's payment that the shop wants.

@@ -8,6 +8,7 @@
 mod actors;
 mod audit;
 mod books;
+mod calendar;
 mod damage;
 mod deprecated;
 mod dice;
@@ -21,6 +22,7 @@ mod panics;
 mod report;
 mod run;
 mod scenario;
+mod snapshots;
 mod stack;
 mod table;
 mod timeline;

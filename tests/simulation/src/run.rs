@@ -13,6 +13,7 @@ use crate::{
     panics,
     report::{Report, Violation},
     scenario::{Action, Scenario},
+    snapshots,
     stack::Stack,
     views::Views,
     world::{SharedWorld, Tracing},
@@ -103,7 +104,10 @@ impl Run {
         let (engine, world) = (self.stack.first_engine(), self.stack.world.clone());
         self.stack.world.lock().calls_are_instant = true;
         let mut finished = executor::launch(async move {
-            let views = Views::read(&engine, &world).await.expect("every record can be read");
+            let mut views = Views::read(&engine, &world).await.expect("every record can be read");
+            for (&subscriber, invoicing) in &mut views.invoices {
+                invoicing.timeline = snapshots::read_timeline(&world, subscriber).await;
+            }
             work(&engine, &world, &views).await;
         });
         executor::run_ready();

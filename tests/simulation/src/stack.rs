@@ -65,6 +65,7 @@ pub fn engine(network: Arc<Network>, store: Arc<dyn Store>) -> Engine {
     let config = config(Policy {
         daily_cancel_limit: scenario.daily_limit,
         minimum_charge: scenario.minimum_charge(),
+        consent_required: scenario.requires_consent,
         ..Policy::new(&store_id)
     });
     let ports = Ports {
@@ -167,10 +168,19 @@ impl Stack {
         let body = delivery.body.as_bytes();
         self.verifier.verify(headers, body, executor::now()).expect("it is signed, and in time");
         self.world.lock().trace(|| format!("webhook {}", delivery.body));
-        let Ok(Notice::Payment { key, claim, .. }) = Notice::parse(body) else { return true };
-        let webhook = Webhook { payment: key, event: claim.into(), at: event_time(body) };
-        let handled =
-            self.invoke(async move |engine, by| engine.handle_webhook(&webhook, by).await);
-        matches!(handled.await, Some(Ok(())))
+        let handled = match Notice::parse(body) {
+            Ok(Notice::Payment { key, claim, .. }) => {
+                let webhook = Webhook { payment: key, event: claim.into(), at: event_time(body) };
+                self.invoke(async move |engine, by| engine.handle_webhook(&webhook, by).await).await
+            }
+            Ok(Notice::BillingKeyDeleted { key, .. }) => {
+                self.invoke(async move |engine, by| {
+                    engine.handle_deleted_billing_key(&key, by).await
+                })
+                .await
+            }
+            _ => return true,
+        };
+        matches!(handled, Some(Ok(())))
     }
 }

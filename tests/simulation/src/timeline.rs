@@ -3,98 +3,38 @@
 //! Under lost replies and late commits, the callers' answers do not tell in which order things
 //! happened, and every price depends on that order.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use async_trait::async_trait;
 use hanbeon_contract::responses::SubscriptionSummary;
-use hanbeon_engine::{
-    Engine,
-    ports::{Commit, CommitError, IndexEntry, IndexQuery, Item, Key, Store, StoreError},
-};
-use jiff::{SignedDuration, Timestamp};
+use hanbeon_domain::subscription::SubscriptionStatus;
+use hanbeon_engine::ports::Commit;
+use jiff::Timestamp;
 
-use crate::{
-    dice::MINUTE,
-    executor::TaskId,
-    journal::Snapshot,
-    network::Network,
-    scenario::{Record, id},
-    stack,
-    world::SharedWorld,
-};
+use crate::{executor::TaskId, faults::GREATEST_SKEW};
 
 pub struct Moment {
     pub task: TaskId,
     pub at: Timestamp,
     /// By its process's clock, and before any delay of the commit.
     pub decided_at: Timestamp,
-    commit: Arc<Commit>,
+    pub commit: Arc<Commit>,
     pub summary: SubscriptionSummary,
 }
 
+/// Whether it pauses at its period's end, or is paused.
+pub fn has_pause(summary: &SubscriptionSummary) -> bool {
+    summary.pause_at_period_end || summary.status == SubscriptionStatus::Paused
+}
+
 impl Moment {
+    /// Whether this time had come by some process's clock.
+    pub fn is_past(&self, time: Option<Timestamp>) -> bool {
+        time.is_some_and(|time| time <= self.at + GREATEST_SKEW)
+    }
+
     /// Whether its commit also wrote the payment or the event with this id.
     pub fn wrote(&self, id: &str) -> bool {
         let partitions = self.commit.writes.iter().map(|write| &write.key().partition);
         partitions.filter_map(|it| it.split_once('#')).any(|(_, its)| its == id)
-    }
-}
-
-pub async fn read(world: &SharedWorld, subscriber: usize) -> Vec<Moment> {
-    let mut snapshots = world.lock().journal.snapshots.clone();
-    snapshots.retain(|snapshot| snapshot.subscriber == subscriber);
-    if snapshots.is_empty() {
-        return Vec::new();
-    }
-    let store = Arc::new(PastRows::default());
-    let network = Arc::new(Network { world: world.clone(), skew: SignedDuration::ZERO });
-    let (engine, mut moments) = (stack::engine(network, store.clone()), Vec::new());
-    for Snapshot { task, at, commit, rows, .. } in snapshots {
-        *store.0.lock().expect("no reader has panicked") = rows;
-        // A damaged record takes no change, so a moment that cannot be read holds none.
-        if let Some((summary, decided_at)) = show(&engine, subscriber).await {
-            moments.push(Moment { task, at, decided_at, commit, summary });
-        }
-    }
-    moments
-}
-
-async fn show(engine: &Engine, subscriber: usize) -> Option<(SubscriptionSummary, Timestamp)> {
-    let id = id(Record::Subscription(subscriber).id());
-    let view = engine.subscription(&id, engine.deadline_in(MINUTE)).await.ok()?;
-    Some((view.summary, view.history.last()?.at))
-}
-
-/// A table that holds one snapshot, and takes no writes.
-#[derive(Default)]
-struct PastRows(Mutex<Arc<[Item]>>);
-
-impl PastRows {
-    fn rows(&self) -> Arc<[Item]> {
-        self.0.lock().expect("no reader has panicked").clone()
-    }
-}
-
-#[async_trait]
-impl Store for PastRows {
-    async fn get(&self, keys: &[Key]) -> Result<Vec<Option<Item>>, StoreError> {
-        let rows = self.rows();
-        Ok(keys.iter().map(|key| rows.iter().find(|row| row.key == *key).cloned()).collect())
-    }
-
-    async fn partition(&self, partition: &str) -> Result<Vec<Item>, StoreError> {
-        Ok(self.rows().iter().filter(|row| row.key.partition == partition).cloned().collect())
-    }
-
-    async fn counter(&self, _: &Key) -> Result<i64, StoreError> {
-        Ok(0)
-    }
-
-    async fn commit(&self, _: &Commit) -> Result<(), CommitError> {
-        Err(StoreError::Unavailable("the past takes no writes".to_owned()).into())
-    }
-
-    async fn query(&self, _: &IndexQuery) -> Result<Vec<IndexEntry>, StoreError> {
-        Ok(Vec::new())
     }
 }

@@ -6,13 +6,16 @@ use hanbeon_contract::responses::{
     CancelView, CouponView, IncidentView, InvoiceView, PaymentView, PeriodView, SubscriptionView,
     WorkItem,
 };
-use hanbeon_domain::incident::{IncidentKind, IncidentStatus};
+use hanbeon_domain::{
+    incident::{IncidentKind, IncidentStatus},
+    payment::CANCEL_REFUND_KEY,
+};
 use hanbeon_engine::{Engine, Error, Paging, TimeRange};
 
 use crate::{
     dice::MINUTE,
     scenario::{id, subscriber_id},
-    timeline::{self, Moment},
+    timeline::Moment,
     world::SharedWorld,
 };
 
@@ -31,7 +34,7 @@ pub struct Views {
 pub struct Invoicing {
     pub invoices: Vec<InvoiceView>,
     pub upcoming: Option<InvoiceView>,
-    /// Empty unless the scenario varies invoices.
+    /// The run fills it in, if the scenario varies invoices.
     pub timeline: Vec<Moment>,
 }
 
@@ -73,7 +76,7 @@ impl Views {
                 let invoicing = Invoicing {
                     invoices: engine.invoices(&id, &all, deadline).await?.items,
                     upcoming: unless_refused(engine.upcoming_invoice(&id, deadline).await)?,
-                    timeline: timeline::read(world, subscriber).await,
+                    timeline: Vec::new(),
                 };
                 views.invoices.insert(subscriber, invoicing);
             }
@@ -93,6 +96,16 @@ impl Views {
 
     pub fn cancels(&self, payment: &str) -> &[CancelView] {
         self.payments.get(payment).map_or(&[], |payment| &payment.cancels)
+    }
+
+    /// A payment's part of the refund that came with its subscription's cancel.
+    pub fn refund_on_cancel(&self, payment: &str) -> Option<&CancelView> {
+        let mut cancels = self.cancels(payment).iter();
+        cancels.find(|it| it.idempotency_key.as_deref() == Some(CANCEL_REFUND_KEY))
+    }
+
+    pub fn is_refund_on_cancel(&self, payment: &str, reason: &str) -> bool {
+        self.refund_on_cancel(payment).is_some_and(|it| reason.ends_with(&it.reason))
     }
 
     /// The requests whose money the customer got outside PortOne, and not from PortOne as well.

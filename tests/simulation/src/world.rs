@@ -134,14 +134,12 @@ impl World {
     /// Decides what goes wrong with a call, if anything.
     pub fn fault(&mut self, port: Port, call: impl Fn() -> String) -> Option<Fault> {
         let now = executor::now();
-        let planned =
-            self.fault_point.as_ref().filter(|point| point.window.contains(&now)).and_then(
-                |point| {
-                    self.window_calls.push(call());
-                    point.fault.filter(|_| self.window_calls.len() == point.call + 1)
-                },
-            );
-        let fault = planned.or_else(|| self.outage_at(port));
+        // A call in an outage is no fault point: another fault would let it through.
+        let fault = self.outage_at(port).or_else(|| {
+            let point = self.fault_point.as_ref().filter(|point| point.window.contains(&now))?;
+            self.window_calls.push(call());
+            point.fault.filter(|_| self.window_calls.len() == point.call + 1)
+        });
         let fault = fault.or_else(|| self.fault_mix.draw_fault(port, &mut self.dice));
         self.trace(|| fault.map_or_else(&call, |fault| format!("{} !! {fault:?}", call())));
         if let Some(Fault::Outage(lasts)) = fault {

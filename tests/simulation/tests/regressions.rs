@@ -1,13 +1,19 @@
 //! The smallest scenario for each fault that a seed has found, and for paths that few seeds take.
 //! A seed itself takes another path whenever the engine makes one call more or less.
 
-use hanbeon_domain::{payment::Target, subscription::When};
+use hanbeon_domain::{
+    payment::Target,
+    subscription::{ExtraTiming, RefundKind, When},
+};
 use hanbeon_simulation::{
-    Action, CardTrouble, Damage, Fault, Flood, Order, OrderLine, Outage, Port, Record, RetryManner,
-    Scenario, SubscriptionRequest, Tally,
+    Action, CardTrouble, ChangeForm, Damage, ExtraForm, Fault, Flood, Order, OrderLine, Outage,
+    Port, Record, Refunder, RetryManner, Scenario, SignUpForm, SubscriptionRequest, Tally,
 };
 use jiff::{SignedDuration, Timestamp};
-use portone_sim::{ChargeScript, Misconfiguration, Profile, Promotion, Trigger};
+use portone_sim::{CancelScript, ChargeScript, Misconfiguration, Profile, Promotion, Trigger};
+
+/// A scenario's times are in minutes.
+const DAY: i64 = 24 * 60;
 
 fn scenario(steps: Vec<(i64, Action)>) -> Scenario {
     let start: Timestamp = "2028-03-01T03:00:00Z".parse().unwrap();
@@ -235,12 +241,11 @@ fn a_definite_refusal_fails_at_once_and_an_unknown_code_waits() {
 
 #[test]
 fn a_renewal_outlasts_a_wrong_channel_and_is_then_charged_once() {
-    let days = |count: i64| count * 24 * 60;
     let tally = audited(scenario(vec![
         (0, sign_up()),
-        (days(30), Action::Misconfigure(Some(Misconfiguration::ChannelNotFound))),
+        (30 * DAY, Action::Misconfigure(Some(Misconfiguration::ChannelNotFound))),
         // Past the last retry that a declined renewal would have had.
-        (days(39), Action::Misconfigure(None)),
+        (39 * DAY, Action::Misconfigure(None)),
     ]));
     assert_eq!(tally.get("incident CHARGES_REFUSED"), 1);
     assert_eq!((tally.get("period Renewal Paid"), tally.get("charge paid")), (1, 2));
@@ -276,4 +281,171 @@ fn a_settlement_stays_although_the_console_has_refunded_all_that_was_taxable() {
     let line = |amount, tax_free| OrderLine { amount, tax_free, quantity: 1 };
     mixed.orders[0].lines = vec![line(6_000, 0), line(4_000, 4_000)];
     assert_eq!(audited(mixed).get("cancel ended Completed"), 1);
+}
+
+fn five_seats() -> Action {
+    ask(SubscriptionRequest::Subscribe(SignUpForm { quantity: 5, ..SignUpForm::new(0) }))
+}
+
+fn goodwill(percent: i64, by: Refunder) -> Action {
+    Action::RefundCharge { subscriber: 0, newer_charges: 0, percent, by }
+}
+
+#[test]
+fn a_refund_takes_its_credit_back_once_the_damaged_subscription_is_repaired() {
+    let tally = audited(scenario(vec![
+        (0, five_seats()),
+        (10, ask(SubscriptionRequest::Change(ChangeForm::seats_now(2)))),
+        (20, Action::Damage { record: Record::Subscription(0), damage: Damage::Malformed }),
+        (30, goodwill(100, Refunder::Shop)),
+    ]));
+    assert_eq!(tally.get("goodwill answered Completed"), 1);
+    assert_eq!(tally.get("subscription history CREDIT_TAKEN_BACK"), 1);
+}
+
+fn on_view(request: SubscriptionRequest) -> Action {
+    Action::AskOnView { subscriber: 0, request, retries: 0, duplicate_after: None }
+}
+
+fn cancel_with(refund: RefundKind) -> Action {
+    on_view(SubscriptionRequest::CancelNow { refund, deletes_key: false })
+}
+
+#[test]
+fn a_cancel_shows_what_it_refunded_after_the_console_has_taken_a_part() {
+    for percent in [60, 100] {
+        let tally = audited(scenario(vec![
+            (0, five_seats()),
+            (10, movements(Fault::Fail, 600)),
+            (11, cancel_with(RefundKind::Period)),
+            (12, goodwill(percent, Refunder::Console)),
+        ]));
+        assert_eq!(tally.get("seeds with a refund on cancel"), u64::from(percent < 100));
+        assert_eq!(tally.get("incident REFUND_FAILED"), 0);
+    }
+}
+
+#[test]
+fn a_restart_cannot_take_a_key_whose_deletion_is_on_its_way() {
+    let restart = |card| {
+        on_view(SubscriptionRequest::Restart(SignUpForm { card: Some(card), ..SignUpForm::new(0) }))
+    };
+    let tally = audited(scenario(vec![
+        (0, five_seats()),
+        (5, ask(SubscriptionRequest::Cancel(When::PeriodEnd))),
+        (10, movements(Fault::Late(SignedDuration::from_mins(30)), 30)),
+        (
+            10,
+            on_view(SubscriptionRequest::CancelNow { refund: RefundKind::None, deletes_key: true }),
+        ),
+        (11, movements(Fault::Fail, 120)),
+        (12, restart(0)),
+        (50, restart(1)),
+    ]));
+    assert_eq!(tally.get("subscription answered BillingKeyDeleted"), 1);
+    assert_eq!(tally.get("period Initial Paid"), 2);
+}
+
+#[test]
+fn an_extra_gets_no_new_attempt_while_portone_runs_the_renewal() {
+    let extra = SubscriptionRequest::Extra(ExtraForm::taxable(500, ExtraTiming::Now));
+    let renewal = 31 * DAY;
+    let trouble = CardTrouble::Once(ChargeScript::Pending);
+    let mut tally = Tally::default();
+    // The seed decides for how long the processor keeps the renewal pending.
+    for seed in 0..12 {
+        let steps = vec![
+            (0, sign_up()),
+            (renewal - 71, movements(Fault::Fail, 5 * 3_600)),
+            (renewal - 70, ask(extra)),
+            (renewal - 60, Action::Trouble { subscriber: 0, card: 0, trouble: trouble.clone() }),
+        ];
+        tally.add(audited(Scenario { seed, ..scenario(steps) }));
+    }
+    assert_eq!(tally.get("seeds with an extra charged now"), 12);
+}
+
+#[test]
+fn a_change_whose_worker_runs_out_of_time_is_still_announced() {
+    let trial_ends_at = Some("2028-03-07T03:00:00Z".parse().unwrap());
+    let form = SignUpForm { card: None, trial_ends_at, ..SignUpForm::new(0) };
+    // Long enough to leave no time for a call to PortOne, but some for a commit.
+    let (fault, lasts) =
+        (Fault::Stall(SignedDuration::from_millis(25_500)), SignedDuration::from_secs(1));
+    let tally = audited(scenario(vec![
+        (0, ask(SubscriptionRequest::Subscribe(form))),
+        (10, Action::Outage(Outage { ports: &[Port::Read], fault, lasts })),
+        (10, ask(SubscriptionRequest::Credit(60_000))),
+        (7 * DAY, Action::Sweep),
+    ]));
+    assert_eq!(tally.get("subscription history RENEWAL_ANNOUNCED"), 2);
+}
+
+#[test]
+fn a_worker_that_wakes_late_does_not_reopen_a_cancels_failed_refund() {
+    let mut stalling = scenario(vec![
+        (0, five_seats()),
+        (5, ask(SubscriptionRequest::Cancel(When::PeriodEnd))),
+        (9, Action::ScriptCancel(CancelScript::ProcessorError)),
+        (10, movements(Fault::SlowReply(SignedDuration::from_secs(3)), 2)),
+        (10, cancel_with(RefundKind::Unused)),
+    ]);
+    // It meets the lookup that follows the processor's error.
+    let (fault, lasts) =
+        (Fault::Stall(SignedDuration::from_hours(2)), SignedDuration::from_secs(3));
+    let at = stalling.steps[4].0 + SignedDuration::from_secs(2);
+    stalling.steps.push((at, Action::Outage(Outage { ports: &[Port::Lookup], fault, lasts })));
+    let tally = audited(stalling);
+    assert_eq!(tally.get("subscription history REFUND_REQUESTED"), 1);
+    assert_eq!(tally.get("subscription history REFUND_FAILED"), 1);
+}
+
+#[test]
+fn a_cancel_refunds_what_earlier_credit_has_left_and_a_restart_spends_that_credit() {
+    let tally = audited(scenario(vec![
+        (0, five_seats()),
+        (10, ask(SubscriptionRequest::Change(ChangeForm::seats_now(2)))),
+        (20, cancel_with(RefundKind::Period)),
+        (30, on_view(SubscriptionRequest::Restart(SignUpForm::new(0)))),
+    ]));
+    assert_eq!(tally.get("seeds with a refund on cancel"), 1);
+    assert_eq!((tally.get("period Initial Paid"), tally.get("charge paid")), (2, 1));
+}
+
+#[test]
+fn a_price_that_rises_as_its_coupon_ends_is_not_charged_without_consent() {
+    let form = SignUpForm { coupon: Some(1), ..SignUpForm::new(0) };
+    let steps = vec![(0, ask(SubscriptionRequest::Subscribe(form))), (32 * DAY, Action::Sweep)];
+    let tally = audited(Scenario { requires_consent: true, ..scenario(steps) });
+    assert_eq!(tally.get("seeds with an end for want of consent"), 1);
+    assert_eq!(tally.get("charge paid"), 1);
+}
+
+#[test]
+fn a_duplicate_that_had_to_look_the_payment_up_leaves_the_queue_to_others() {
+    let mut steps = vec![(0, Action::Pay { order: 0 }), (1, refund(1_000))];
+    steps.extend(vec![(1, refund(3_000)); 4]);
+    // The seed decides which caller is the first, and which is awake when the request's turn comes.
+    for seed in 0..10 {
+        let mut unrecorded = Scenario { seed, ..scenario(steps.clone()) };
+        unrecorded.fault_mix.webhooks_dropped = 100;
+        assert_eq!(audited(unrecorded).get("cancel ended Completed"), 2);
+    }
+}
+
+#[test]
+fn an_outside_refund_does_not_take_the_discount_of_a_request_whose_reply_was_lost() {
+    let all = Action::Cancel { order: 0, target: Target::All, manner: RetryManner::default() };
+    let mut unclear = scenario(vec![
+        (0, Action::Register { order: 0 }),
+        (0, Action::Pay { order: 0 }),
+        // It finds out how PortOne counts, so that the send whose reply is lost succeeds.
+        (1, refund(500)),
+        (20, Action::RefundOutside { order: 0, amount: Some(1_000), trigger: Trigger::Console }),
+        (60, movements(Fault::LoseReply, 5)),
+        (60, all),
+    ]);
+    unclear.orders[0].promotion = Some(Promotion { discount: 600, minimum_spend: 0 });
+    (unclear.quirks.promotion_counts_cash, unclear.quirks.reason_echoed) = (true, false);
+    assert_eq!(audited(unclear).get("cancel ended Completed"), 2);
 }

@@ -3,12 +3,13 @@
 use std::collections::BTreeSet;
 
 use futures::channel::oneshot;
-use hanbeon_contract::responses::CurrencyTotals;
+use hanbeon_contract::responses::{CurrencyTotals, SubscriptionReport};
 use hanbeon_engine::{DateRange, Deadline, Engine, Paging, Result, TimeRange};
 use jiff::{ToSpan, tz::TimeZone};
 
 use crate::{
     audit::{self, Counts, Reports},
+    calendar::month_of,
     dice::MINUTE,
     executor,
     scenario::id,
@@ -68,6 +69,23 @@ pub async fn read_reports(engine: &Engine, world: &SharedWorld) -> Result<Report
             totals.extend(statement.currencies.into_iter().map(|it| it.totals));
         }
         reports.statements.insert(merchant, totals);
+    }
+    if world.lock().scenario.subscribers > 0 {
+        reports.months = months(engine, world, deadline).await?;
+    }
+    Ok(reports)
+}
+
+/// Each month of the run, and the one before it.
+async fn months(
+    engine: &Engine,
+    world: &SharedWorld,
+    deadline: Deadline,
+) -> Result<Vec<SubscriptionReport>> {
+    let first = month_of(world.lock().scenario.steps[0].0) - 1.month();
+    let mut reports = Vec::new();
+    for month in first.series(1.month()).take_while(|&it| it <= month_of(executor::now())) {
+        reports.push(engine.subscription_report(Some(month), deadline).await?);
     }
     Ok(reports)
 }

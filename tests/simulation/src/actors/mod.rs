@@ -41,7 +41,11 @@ pub async fn perform(stack: Stack, action: Action) {
         Action::CorrectAccount { order } => stack.world.lock().account_corrections[order] += 1,
         Action::Damage { record, damage } => stack.world.lock().damage(record, damage),
         Action::Ask { subscriber, request, retries } => {
-            subscriptions::request(&stack, subscriber, request, retries).await;
+            subscriptions::request(&stack, subscriber, request, None, retries).await;
+        }
+        Action::AskOnView { subscriber, request, retries, duplicate_after } => {
+            subscriptions::request_on_view(&stack, subscriber, request, retries, duplicate_after)
+                .await;
         }
         Action::RefundCharge { subscriber, newer_charges, percent, by } => {
             let refund =

@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use hanbeon_contract::responses::{IncidentView, PaymentView, PeriodKind, PeriodStatus};
+use hanbeon_contract::responses::{IncidentView, PaymentView};
 use hanbeon_domain::{
     gateway::CancellationStatus,
     incident::{IncidentKind, Severity},
     payment::CancelStatus,
-    subscription::SubscriptionStatus,
 };
 use serde_json::Value;
 
@@ -45,7 +44,6 @@ pub fn check(world: &World, views: &Views, findings: &mut Findings) {
         demand!(findings, "I9 every message goes out", events.0.contains_key(id), "{id}");
     }
     views.payments.values().for_each(|payment| check_payment(payment, &events, findings));
-    check_subscriptions(views, &events, findings);
     for incident in &views.incidents {
         let id = &incident.incident_id;
         let is_published = !events.about("incident.opened", "/incidentId", id).is_empty();
@@ -99,29 +97,6 @@ fn check_payment(payment: &PaymentView, events: &Events, findings: &mut Findings
             count == expected,
             "{id} has {count}"
         );
-    }
-}
-
-fn check_subscriptions(views: &Views, events: &Events, findings: &mut Findings) {
-    for (view, periods) in views.subscriptions.values() {
-        let id = &view.summary.subscription_id;
-        let count = |kind| events.about(kind, "/subscriptionId", id).len();
-        let paid = |kinds: &[PeriodKind]| {
-            let paid = periods.iter().filter(|it| it.status == PeriodStatus::Paid);
-            paid.filter(|it| kinds.contains(&it.kind)).count()
-        };
-        let is_past_due = usize::from(view.summary.status == SubscriptionStatus::PastDue);
-        let is_cancelled = usize::from(view.summary.status == SubscriptionStatus::Cancelled);
-        let (recovered, past_due) =
-            (count("subscription.recovered"), count("subscription.past_due"));
-        let is_complete = count("subscription.renewed") + recovered
-            == paid(&[PeriodKind::Renewal, PeriodKind::Recovery])
-            && (paid(&[PeriodKind::Initial])..=1).contains(&count("subscription.activated"))
-            && count("subscription.plan_changed") >= paid(&[PeriodKind::Upgrade])
-            && count("subscription.cancelled") == is_cancelled
-            && (recovered + is_past_due..=recovered + is_past_due + is_cancelled)
-                .contains(&past_due);
-        demand!(findings, "I9 one event for each change of a subscription", is_complete, "{id}");
     }
 }
 

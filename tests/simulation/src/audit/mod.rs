@@ -92,7 +92,10 @@ pub fn after_report(world: &mut World, recorded: Counts, reported: Counts) {
 }
 
 pub fn reports_at_the_end(world: &mut World, views: &Views, reports: &Reports) {
-    examine(world, |world, findings| reports::check(world, views, reports, findings));
+    examine(world, |world, findings| {
+        reports::check(world, views, reports, findings);
+        subscriptions::check_revenue(world, views, &reports.months, findings);
+    });
     if world.table.counters.keys().any(|key| key.partition.starts_with("SLICE#")) {
         world.report.tally.count("runs with a sliced limit");
     }

@@ -46,8 +46,10 @@ pub fn count(world: &mut World, views: &Views) {
     for payment in world.portone.payments() {
         if payment.billing_key.is_some() && payment.was_paid() {
             tally.count("charge paid");
-            let unasked =
-                payment.refunds().filter(|it| !world.journal.is_charge_refund(&it.reason));
+            let unasked = payment.refunds().filter(|it| {
+                !world.journal.is_charge_refund(&it.reason)
+                    && !views.is_refund_on_cancel(&payment.id, &it.reason)
+            });
             unasked.for_each(|_| tally.count("charge refunded as not owed"));
         } else if payment.was_paid() {
             tally.count("order paid");

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use hanbeon_contract::responses::{CurrencyTotals, Movement, MovementKind, PaymentView};
+use hanbeon_contract::responses::{
+    CurrencyTotals, Movement, MovementKind, PaymentView, SubscriptionReport,
+};
 use hanbeon_domain::{gateway::CancellationStatus, payment::CancelStatus};
 use portone_sim::PortOne;
 
@@ -24,6 +26,8 @@ pub struct Reports {
     pub rows: Vec<Movement>,
     pub days: Vec<CurrencyTotals>,
     pub statements: BTreeMap<String, Vec<CurrencyTotals>>,
+    /// Oldest first, up to the present one.
+    pub months: Vec<SubscriptionReport>,
 }
 
 impl Counts {

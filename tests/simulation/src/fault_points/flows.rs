@@ -54,17 +54,27 @@ pub enum Flow {
     RefundPastTheCap,
     CreditWithLateRevoke,
     SeatsWithLateRevoke,
+    PauseTakenBack,
+    ResumeNow,
+    EndOfPause,
+    Restart,
+    TrialEndedEarly,
+    RenewalNotice,
+    Consent,
+    EndWithoutConsent,
+    RefundOfTwoPayments,
+    RefundAfterGoodwill,
 }
 
 pub(super) struct Script {
-    /// These set the scene, and no fault meets them.
+    /// These set the scene or follow later, and no fault meets them.
     pub before: Vec<(Timestamp, Action)>,
     /// The calls that are broken are those from the first of these until a while after the last.
     pub steps: Vec<(Timestamp, Action)>,
 }
 
 impl Flow {
-    pub const ALL: [Self; 28] = [
+    pub const ALL: [Self; 38] = [
         Self::Cancel,
         Self::Webhook,
         Self::SettlementElsewhere,
@@ -93,6 +103,16 @@ impl Flow {
         Self::RefundPastTheCap,
         Self::CreditWithLateRevoke,
         Self::SeatsWithLateRevoke,
+        Self::PauseTakenBack,
+        Self::ResumeNow,
+        Self::EndOfPause,
+        Self::Restart,
+        Self::TrialEndedEarly,
+        Self::RenewalNotice,
+        Self::Consent,
+        Self::EndWithoutConsent,
+        Self::RefundOfTwoPayments,
+        Self::RefundAfterGoodwill,
     ];
 
     /// How often the run's tally must show each of these paths.
@@ -127,6 +147,18 @@ impl Flow {
             Self::SeatsWithLateRevoke => {
                 ("seeds with a renewal refunded after a late revoke", 1..=1, 3)
             }
+            Self::PauseTakenBack => ("seeds with a pause taken back", 1..=1, 1),
+            Self::ResumeNow | Self::EndOfPause => ("seeds with a period after a pause", 1..=1, 2),
+            Self::Restart => ("period Initial Paid", 2..=2, 2),
+            Self::TrialEndedEarly | Self::Consent => ("period Renewal Paid", 1..=1, 1),
+            Self::RenewalNotice => ("seeds with a notice of a renewal", 1..=1, 1),
+            Self::EndWithoutConsent => ("seeds with an end for want of consent", 1..=1, 0),
+            Self::RefundOfTwoPayments => {
+                ("seeds with a refund on cancel of several payments", 1..=1, 2)
+            }
+            Self::RefundAfterGoodwill => {
+                ("seeds with a refund on cancel beside goodwill", 1..=1, 1)
+            }
         };
         [(path, times), ("charge paid", charges..=charges)]
     }
@@ -135,6 +167,7 @@ impl Flow {
         let Script { mut before, steps } = self
             .refund_script()
             .or_else(|| self.invoice_script())
+            .or_else(|| self.life_script())
             .unwrap_or_else(|| self.billing_script());
         // The hour after a refund to a bank account holds nothing but polls, and many of them.
         let tail = if self == Self::AccountCorrection { MINUTE } else { HOUR };
@@ -155,6 +188,8 @@ impl Flow {
                     (Profile::TossPayments, true);
             }
             Self::EndOfWait => scenario.ends_waits = true,
+            Self::RefundPastTheCap => scenario.daily_limit = None,
+            Self::Consent | Self::EndWithoutConsent => scenario.requires_consent = true,
             Self::SeveralSellers => {
                 (scenario.orders[0].sellers, scenario.orders[0].points_a_unit) =
                     (vec!["east", "west"], 70);

@@ -3,6 +3,7 @@
 
 mod flows;
 mod invoice_flows;
+mod life_flows;
 
 pub use flows::Flow;
 use jiff::SignedDuration;

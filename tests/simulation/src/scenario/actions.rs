@@ -1,7 +1,7 @@
 //! The steps that a scenario is made of.
 
 use hanbeon_domain::payment::Target;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use portone_sim::{CancelScript, ChargeScript, Declines, Misconfiguration, Trigger};
 
 use super::{FLOOD_KEY_PREFIX, Record, SubscriptionRequest};
@@ -59,6 +59,14 @@ pub enum Action {
         subscriber: usize,
         request: SubscriptionRequest,
         retries: u32,
+    },
+    /// The shop reads the subscription, and then asks with the version that it saw.
+    AskOnView {
+        subscriber: usize,
+        request: SubscriptionRequest,
+        retries: u32,
+        /// A queue delivers the same request again, this much later.
+        duplicate_after: Option<SignedDuration>,
     },
     /// Gives back a part of the subscriber's payment that has so many newer ones, or of the first.
     RefundCharge {
@@ -143,6 +151,6 @@ pub enum Refunder {
 pub enum CardTrouble {
     Declines(Declines),
     Once(ChargeScript),
-    /// The processor stops taking the billing key, and PortOne is not told.
+    /// The billing key is deleted behind Hanbeon's back, and its schedules stay.
     Dies,
 }

@@ -24,6 +24,10 @@ pub fn card_id(subscriber: usize, card: usize) -> String {
     format!("subscriber{subscriber}card{card}")
 }
 
+pub fn mail_address(subscriber: usize, number: usize) -> String {
+    format!("subscriber{subscriber}@mail{number}.example.com")
+}
+
 /// Its idempotency key, and its description.
 pub fn extra_name(extra: ExtraForm) -> String {
     format!("extra{}", extra.amount)

@@ -8,9 +8,10 @@ use super::{
     Action, CARDS, CardTrouble, ChangeForm, ExtraForm, Refunder, Scenario, SignUpForm,
     SubscriptionRequest,
     catalogue::{BASIC, COUPONS, FREE, PRO, QUARTERLY, SCARCE, SEAT, YEARLY},
-    subscriptions::{self, months_after},
+    subscriptions,
 };
 use crate::{
+    calendar::months_after,
     dice::{DAY, Dice, HOUR, MINUTE, SECOND},
     faults::{Fault, LATEST_LANDING, Outage, Port},
 };
@@ -58,7 +59,7 @@ pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     }
 }
 
-fn draw_form(start: Timestamp, dice: &mut Dice) -> SignUpForm {
+pub fn draw_form(start: Timestamp, dice: &mut Dice) -> SignUpForm {
     let plan = dice.pick(&[BASIC, BASIC, BASIC, PRO, PRO, SEAT, SEAT, FREE]);
     let trial = dice.percent(18).then(|| MINUTE * 2 + dice.within(&[HOUR * 3, DAY * 7, DAY * 14]));
     let lacks_card = (plan == FREE || trial.is_some()) && dice.percent(50);
@@ -71,7 +72,7 @@ fn draw_form(start: Timestamp, dice: &mut Dice) -> SignUpForm {
     }
 }
 
-fn draw_sign_up(
+pub fn draw_sign_up(
     scenario: &mut Scenario,
     subscriber: usize,
     form: SignUpForm,
@@ -95,7 +96,7 @@ fn draw_sign_up(
 }
 
 /// Adds what makes that time hard, and returns it.
-fn draw_burst_start(
+pub fn draw_burst_start(
     scenario: &mut Scenario,
     subscriber: usize,
     start: Timestamp,
@@ -129,27 +130,20 @@ fn hold_up_revokes(dice: &mut Dice) -> Action {
     Action::Outage(Outage { ports: &[Port::Movement], fault, lasts })
 }
 
-fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
+pub fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
     let request = match dice.number(0..=99) {
         0..36 => SubscriptionRequest::Change(draw_change(dice)),
         36..45 => SubscriptionRequest::SetCoupon(dice.index(COUPONS.len())),
         45..48 => SubscriptionRequest::RemoveCoupon,
         48..61 => SubscriptionRequest::Credit(dice.pick(&CREDITS)),
         61..76 => SubscriptionRequest::Extra(dice.pick(&EXTRAS)),
-        76..85 => {
-            return Action::RefundCharge {
-                subscriber,
-                newer_charges: dice.pick(&[0, 0, 1]),
-                percent: dice.pick(&[20, 60, 100]),
-                by: dice.pick(&[Refunder::Shop, Refunder::Shop, Refunder::Console]),
-            };
-        }
+        76..85 => return draw_goodwill(subscriber, dice),
         _ => return subscriptions::draw_action(subscriber, dice),
     };
     Action::Ask { subscriber, request, retries: dice.pick(&[0, 2]) }
 }
 
-fn draw_change(dice: &mut Dice) -> ChangeForm {
+pub fn draw_change(dice: &mut Dice) -> ChangeForm {
     let plans = [BASIC, BASIC, PRO, PRO, SEAT, FREE, QUARTERLY, YEARLY];
     let plan = dice.percent(55).then(|| dice.pick(&plans));
     ChangeForm {
@@ -157,5 +151,14 @@ fn draw_change(dice: &mut Dice) -> ChangeForm {
         quantity: (plan.is_none() || dice.percent(30)).then(|| dice.pick(&QUANTITIES)),
         when: dice.pick(&[Some(When::Now), Some(When::Now), Some(When::PeriodEnd), None]),
         card: dice.percent(20).then(|| dice.index(CARDS)),
+    }
+}
+
+pub fn draw_goodwill(subscriber: usize, dice: &mut Dice) -> Action {
+    Action::RefundCharge {
+        subscriber,
+        newer_charges: dice.pick(&[0, 0, 1]),
+        percent: dice.pick(&[20, 60, 100]),
+        by: dice.pick(&[Refunder::Shop, Refunder::Shop, Refunder::Console]),
     }
 }

@@ -4,6 +4,7 @@ mod actions;
 pub mod catalogue;
 mod ids;
 mod invoices;
+mod life;
 mod refund_episodes;
 mod refunds;
 mod requests;
@@ -12,7 +13,8 @@ mod subscriptions;
 pub use actions::{Action, CardTrouble, Flood, Refunder, RetryManner};
 use catalogue::{COUPONS, CouponTerms};
 pub use ids::{
-    FLOOD_KEY_PREFIX, Record, account_number, card_id, extra_name, id, order_id, subscriber_id,
+    FLOOD_KEY_PREFIX, Record, account_number, card_id, extra_name, id, mail_address, order_id,
+    subscriber_id,
 };
 use jiff::{SignedDuration, Timestamp};
 use portone_sim::{Method, Profile, Promotion, Quirks, WebhookFormat};
@@ -48,6 +50,8 @@ pub struct Scenario {
     pub billing_method: Method,
     /// Of every plan's price.
     pub tax_free_percent: i64,
+    /// The stack's `CONSENT_REQUIRED`.
+    pub requires_consent: bool,
     /// In any order. The faults stop soon after the last.
     pub steps: Vec<(Timestamp, Action)>,
 }
@@ -124,12 +128,15 @@ impl Scenario {
     }
 
     pub(crate) fn has_request(&self, is_it: impl Fn(SubscriptionRequest) -> bool) -> bool {
-        self.has_step(|action| matches!(action, Action::Ask { request, .. } if is_it(*request)))
+        self.has_step(|action| match action {
+            Action::Ask { request, .. } | Action::AskOnView { request, .. } => is_it(*request),
+            _ => false,
+        })
     }
 
-    /// Whether any invoice can differ from one plan's price.
+    /// Whether any invoice can differ from one plan's price, or any period from the first anchor's.
     pub(crate) fn varies_invoices(&self) -> bool {
-        self.has_request(SubscriptionRequest::is_about_invoices)
+        self.requires_consent || self.has_request(|request| !request.is_plain())
     }
 
     /// Those that its requests name.

@@ -1,6 +1,6 @@
 //! What a shop asks about a subscription. Plans, coupons and cards are named by their index.
 
-use hanbeon_domain::subscription::{ExtraTiming, When};
+use hanbeon_domain::subscription::{ExtraTiming, RefundKind, When};
 use jiff::Timestamp;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -32,6 +32,19 @@ pub enum SubscriptionRequest {
     Recover(Option<usize>),
     Cancel(When),
     Resume,
+    CancelNow {
+        refund: RefundKind,
+        deletes_key: bool,
+    },
+    Pause {
+        resume_at: Option<Timestamp>,
+    },
+    Restart(SignUpForm),
+    MoveTrialEnd(Timestamp),
+    /// To the subscriber's mail address with this number. A sign-up has number 0.
+    ChangeAddress(usize),
+    /// To the upcoming invoice, as the shop has just read it.
+    Consent,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -90,18 +103,48 @@ impl SubscriptionRequest {
     pub(crate) fn ending(self) -> Option<When> {
         match self {
             Self::Cancel(when) => Some(when),
+            Self::CancelNow { .. } => Some(When::Now),
             Self::ImportCancelled { .. } => Some(When::PeriodEnd),
             _ => None,
         }
     }
 
-    /// Whether it can make an invoice differ from one plan's price.
-    pub(crate) fn is_about_invoices(self) -> bool {
-        use SubscriptionRequest::{Change, Credit, Extra, RemoveCoupon, SetCoupon, Subscribe};
+    /// Whether it leaves every invoice at one plan's price, and every period on the first anchor.
+    pub(crate) fn is_plain(self) -> bool {
+        use SubscriptionRequest::*;
         matches!(
             self,
-            Subscribe(_) | Change(_) | SetCoupon(_) | RemoveCoupon | Credit(_) | Extra(_)
+            SignUp { .. }
+                | Import { .. }
+                | ImportCancelled { .. }
+                | ChangePlan(_)
+                | ChangeCard(_)
+                | Recover(_)
+                | Cancel(_)
+                | Resume
         )
+    }
+
+    pub(crate) fn is_restart(self) -> bool {
+        matches!(self, Self::Restart(_))
+    }
+
+    /// Whether it has the next period charged at once.
+    pub(crate) fn asks_to_pay(self) -> bool {
+        matches!(self, Self::Recover(_) | Self::Resume)
+    }
+
+    pub(crate) fn refund(self) -> RefundKind {
+        if let Self::CancelNow { refund, .. } = self { refund } else { RefundKind::None }
+    }
+
+    /// The number of the mail address that it gives.
+    pub(crate) fn address(self) -> Option<usize> {
+        if let Self::ChangeAddress(number) = self {
+            Some(number)
+        } else {
+            self.sign_up().map(|_| 0)
+        }
     }
 
     pub(crate) fn sign_up(self) -> Option<SignUpForm> {
@@ -109,7 +152,7 @@ impl SubscriptionRequest {
             Self::SignUp { plan, card, trial_ends_at } => {
                 Some(SignUpForm { card: Some(card), trial_ends_at, ..SignUpForm::new(plan) })
             }
-            Self::Subscribe(form) => Some(form),
+            Self::Subscribe(form) | Self::Restart(form) => Some(form),
             Self::Import { .. } | Self::ImportCancelled { .. } => Some(SignUpForm::new(0)),
             _ => None,
         }

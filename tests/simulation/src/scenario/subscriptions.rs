@@ -1,21 +1,30 @@
 //! A subscriber's first months, with most of what happens crowded around the renewals.
 
 use hanbeon_domain::subscription::When;
-use jiff::{Timestamp, ToSpan, tz::TimeZone};
+use jiff::Timestamp;
 use portone_sim::{CancelScript, ChargeScript, Declines, Method, Misconfiguration};
 
 use super::{
-    Action, CARDS, CardTrouble, Scenario, SubscriptionRequest, catalogue::YEARLY, invoices,
+    Action, CARDS, CardTrouble, Scenario, SubscriptionRequest, catalogue::YEARLY, invoices, life,
 };
-use crate::dice::{DAY, Dice, HOUR, MINUTE, SECOND};
+use crate::{
+    calendar::months_after,
+    dice::{DAY, Dice, HOUR, MINUTE, SECOND},
+};
 
 pub fn draw(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     scenario.subscribers = if dice.percent(10) { 2 } else { 1 };
     scenario.billing_method = dice.pick(&[Method::Card, Method::Card, Method::EasyPay]);
     scenario.tax_free_percent = dice.pick(&[0, 0, 40, 100]);
-    if dice.percent(60) {
-        return invoices::draw(scenario, start, dice);
+    match dice.number(0..=7) {
+        0..3 => invoices::draw(scenario, start, dice),
+        3..6 => life::draw(scenario, start, dice),
+        _ => draw_plain(scenario, start, dice),
     }
+}
+
+/// One seat of one plan at a time.
+fn draw_plain(scenario: &mut Scenario, start: Timestamp, dice: &mut Dice) {
     for subscriber in 0..scenario.subscribers {
         let renewals = draw_start(scenario, subscriber, start, dice);
         let renewals = &renewals[..dice.pick(&[1, 1, 1, 2])];
@@ -75,11 +84,6 @@ pub fn decline_renewal(
 ) {
     let trouble = CardTrouble::Declines(Declines::Next(dice.pick(&[1, 2])));
     scenario.steps.push((renewal - MINUTE, Action::Trouble { subscriber, card: 0, trouble }));
-}
-
-pub fn months_after(time: Timestamp, months: i64) -> Timestamp {
-    let seoul = TimeZone::get("Asia/Seoul").expect("the zone data is bundled");
-    (&time.to_zoned(seoul) + months.months()).timestamp()
 }
 
 /// Returns the times of the first two renewals.
@@ -210,7 +214,7 @@ pub fn draw_action(subscriber: usize, dice: &mut Dice) -> Action {
     Action::Ask { subscriber, request, retries: dice.pick(&[0, 2]) }
 }
 
-fn draw_trouble(dice: &mut Dice) -> CardTrouble {
+pub fn draw_trouble(dice: &mut Dice) -> CardTrouble {
     dice.pick(&[
         CardTrouble::Declines(Declines::Next(1)),
         CardTrouble::Declines(Declines::Next(1)),

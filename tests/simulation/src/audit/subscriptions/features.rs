@@ -1,13 +1,18 @@
 //! Which features of billing a run has used, by what came of it and not by what was asked.
 
-use hanbeon_contract::responses::{InvoiceKind, InvoiceStatus, InvoiceView};
-use hanbeon_domain::subscription::{LineKind, SubscriptionStatus};
+use hanbeon_contract::responses::{InvoiceKind, InvoiceStatus, InvoiceView, SubscriptionSummary};
+use hanbeon_domain::subscription::{EndCause, LineKind, SubscriptionStatus};
+use portone_sim::Payment;
 
 use super::{
     Subscriber,
     pricing::{Terms, total},
 };
-use crate::{books::paid_charges, timeline::Moment};
+use crate::{
+    books::paid_charges,
+    scenario::SubscriptionRequest,
+    timeline::{Moment, has_pause},
+};
 
 impl Subscriber<'_> {
     pub(super) fn features(&self) -> impl Iterator<Item = &'static str> + use<> {
@@ -15,6 +20,9 @@ impl Subscriber<'_> {
         let paid = |is_it: fn(&InvoiceView) -> bool| self.paid_invoices().any(is_it);
         let commit = |is_it: fn(&Moment, &Moment) -> bool| {
             self.timeline.windows(2).any(|pair| is_it(&pair[0], &pair[1]))
+        };
+        let shown = |is_it: fn(&SubscriptionSummary) -> bool| {
+            self.timeline.iter().any(|moment| is_it(&moment.summary))
         };
         let features = [
             ("a subscription", true),
@@ -47,8 +55,37 @@ impl Subscriber<'_> {
             ("credit taken back by a refund", self.has_lost_credit()),
             ("a renewal kept after a late revoke", self.has_kept_late_renewal()),
             ("a renewal refunded after a late revoke", self.has_refunded_late_renewal()),
+            ("a pause", shown(|it| it.status == SubscriptionStatus::Paused)),
+            ("a pause taken back", commit(takes_pause_back)),
+            ("a period after a pause", commit(pays_after_pause)),
+            ("a restart", commit(|before, after| is_over(before) && !is_over(after))),
+            ("a trial moved", commit(moves_trial)),
+            ("a consent", shown(|it| it.consented_at.is_some())),
+            ("an end for want of consent", shown(|it| it.end_cause == Some(EndCause::NoConsent))),
+            ("a notice of a renewal", self.count_events("renewal_upcoming") > 0),
+            ("a change of contacts", self.has_changed_address()),
+            ("a billing key deleted", !self.deleted_keys().is_empty()),
+            ("a refund on cancel", self.refunded_on_cancel().next().is_some()),
+            ("a refund on cancel of several payments", self.refunded_on_cancel().nth(1).is_some()),
+            ("a refund on cancel as credit", shown(|it| it.refund_credit_amount > Some(0))),
+            (
+                "a refund on cancel beside goodwill",
+                self.refunded_on_cancel().any(|it| it.refunds().count() > 1),
+            ),
         ];
         features.into_iter().filter_map(|(name, is_used)| is_used.then_some(name))
+    }
+
+    fn refunded_on_cancel(&self) -> impl Iterator<Item = &Payment> {
+        paid_charges(&self.world.portone, self.number).filter(|payment| {
+            payment.refunds().any(|it| self.views.is_refund_on_cancel(&payment.id, &it.reason))
+        })
+    }
+
+    fn has_changed_address(&self) -> bool {
+        self.calls().any(|call| {
+            matches!(call.request, SubscriptionRequest::ChangeAddress(_)) && call.outcome.is_some()
+        })
     }
 
     fn has_lost_credit(&self) -> bool {
@@ -60,10 +97,9 @@ impl Subscriber<'_> {
 
     /// It was booked, then withdrawn, and then paid all the same.
     fn has_kept_late_renewal(&self) -> bool {
-        self.paid_events.iter().filter(|event| event.invoice.payment_id.is_some()).any(|event| {
+        self.paid_events.iter().filter(|event| event.data.payment_id.is_some()).any(|event| {
             let unpaid = self.timeline.iter().take_while(|moment| !moment.wrote(&event.id));
-            let is_booked =
-                |it: &Moment| it.summary.scheduled_payment_id == event.invoice.payment_id;
+            let is_booked = |it: &Moment| it.summary.scheduled_payment_id == event.data.payment_id;
             let mut since_booking = unpaid.skip_while(|moment| !is_booked(moment));
             since_booking.any(|it| !is_booked(it) && Some(it.at) < it.summary.current_period_end)
         })
@@ -94,4 +130,27 @@ fn credits_unused_time(before: &Moment, after: &Moment) -> bool {
 
 fn is_cardless_trial(moment: &Moment) -> bool {
     moment.summary.status == SubscriptionStatus::Trialing && !moment.summary.has_billing_key
+}
+
+fn is_over(moment: &Moment) -> bool {
+    moment.summary.status == SubscriptionStatus::Cancelled
+}
+
+fn takes_pause_back(before: &Moment, after: &Moment) -> bool {
+    let (before, after) = (&before.summary, &after.summary);
+    before.pause_at_period_end
+        && !has_pause(after)
+        && (after.status, after.cancel_at_period_end) == (before.status, false)
+}
+
+fn pays_after_pause(before: &Moment, after: &Moment) -> bool {
+    (before.summary.status, after.summary.status)
+        == (SubscriptionStatus::Paused, SubscriptionStatus::Active)
+}
+
+fn moves_trial(before: &Moment, after: &Moment) -> bool {
+    let (before, after) = (&before.summary, &after.summary);
+    before.status == SubscriptionStatus::Trialing
+        && !has_pause(before)
+        && before.anchor != after.anchor
 }

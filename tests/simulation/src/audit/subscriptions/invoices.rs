@@ -30,14 +30,13 @@ impl Subscriber<'_> {
             self.check_against_books(invoice, findings);
 
             let events =
-                self.paid_events.iter().filter(|it| it.invoice.invoice_id == invoice.invoice_id);
-            let told: Vec<_> = events.map(|event| &event.invoice.lines).collect();
+                self.paid_events.iter().filter(|it| it.data.invoice_id == invoice.invoice_id);
+            let told: Vec<_> = events.map(|event| &event.data.lines).collect();
             let is_told = told == Vec::from_iter(is_paid(invoice).then_some(&invoice.lines));
             demand!(findings, "I11 an invoice is paid once", is_told, "{invoice:?}: {told:?}");
         }
         for event in &self.paid_events {
-            let is_listed =
-                self.invoices.iter().any(|it| it.invoice_id == event.invoice.invoice_id);
+            let is_listed = self.invoices.iter().any(|it| it.invoice_id == event.data.invoice_id);
             demand!(findings, "I11 a paid invoice stays listed", is_listed, "{}", event.id);
         }
     }

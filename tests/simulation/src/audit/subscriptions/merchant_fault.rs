@@ -3,14 +3,17 @@
 use std::collections::BTreeSet;
 
 use hanbeon_contract::responses::InvoiceKind;
-use hanbeon_domain::{incident::IncidentKind, subscription::SubscriptionStatus};
+use hanbeon_domain::{
+    incident::IncidentKind,
+    subscription::{EndCause, SubscriptionStatus},
+};
 use portone_sim::{Operation, Payment};
 
 use super::Subscriber;
 use crate::{
     audit::{Findings, demand},
     books::is_subscriber,
-    scenario::{Action, CardTrouble},
+    scenario::Action,
 };
 
 impl Subscriber<'_> {
@@ -40,27 +43,27 @@ impl Subscriber<'_> {
         let payments = self.world.portone.payments();
         let payments = payments.filter(|it| is_subscriber(&it.customer, self.number));
         let declines: usize = payments.map(declines_of).sum();
-        let dunnings = journal.events.iter().filter(|event| {
-            event.detail_type == "subscription.past_due" && event.detail.contains(id)
-        });
-        let dunnings = dunnings.map(|event| &event.detail).collect::<BTreeSet<_>>().len();
+        let dunnings = self.count_events("past_due");
         demand!(findings, "I15 only a decline is dunned", dunnings <= declines, "{id}");
-        let is_mailed = journal.mails.iter().flat_map(|mail| &mail.to).any(|to| to.starts_with(id));
-        demand!(findings, "I15 only a decline is mailed", !is_mailed || declines > 0, "{id}");
+        let mails = journal.mails.iter().filter(|it| it.to.iter().any(|to| to.starts_with(id)));
+        let mails = mails.map(|mail| &mail.text).collect::<BTreeSet<_>>().len();
+        let lapses = self.count_commits(|before, after| {
+            before.end_cause.is_none() && after.end_cause == Some(EndCause::NoConsent)
+        });
+        let is_dunned = mails > self.count_events("renewal_upcoming") + lapses;
+        demand!(findings, "I15 only a decline is mailed", !is_dunned || declines > 0, "{id}");
 
         let has_failed_to_pay = match self.summary.status {
-            SubscriptionStatus::Cancelled => !self.has_asked(|request| request.ending().is_some()),
+            SubscriptionStatus::Cancelled => match self.summary.end_cause {
+                Some(EndCause::Requested) => !self.has_asked(|it| it.ending().is_some()),
+                Some(EndCause::NoConsent) => !self.world.scenario.requires_consent,
+                _ => true,
+            },
             SubscriptionStatus::Incomplete | SubscriptionStatus::PastDue => true,
             _ => false,
         };
         let has_cause = !has_failed_to_pay || self.was_last_charge_declined();
         demand!(findings, "I15 only a decline ends the tries", has_cause, "{id}");
-    }
-
-    fn has_dead_card(&self) -> bool {
-        self.has_step(|action| {
-            matches!(action, Action::Trouble { subscriber, trouble: CardTrouble::Dies, .. } if *subscriber == self.number)
-        })
     }
 
     /// Whether the card was declined after the last direct charge for a period was first sent, if there was one.

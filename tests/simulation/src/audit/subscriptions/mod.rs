@@ -1,37 +1,38 @@
 //! I4: what each subscriber paid, against what they got and what they asked for.
 
 mod account;
+mod billing_keys;
+mod events;
 mod features;
 mod invoices;
 mod merchant_fault;
+mod notices;
 mod plans;
 mod pricing;
+mod renewal;
+mod revenue;
 
 use hanbeon_contract::responses::{
     InvoiceKind, InvoiceView, PeriodStatus, PeriodView, SubscriptionSummary,
 };
 use hanbeon_domain::{
     incident::{IncidentKind, IncidentStatus},
-    subscription::{SubscriptionStatus, When},
+    subscription::{RefundKind, SubscriptionStatus, When},
 };
-use jiff::SignedDuration;
 use portone_sim::{Payment, Schedule, ScheduleStatus};
-use serde_json::Value;
 
+use self::events::{Delivered, delivered};
+pub use self::revenue::check_revenue;
 use super::{Findings, demand};
 use crate::{
     books::{cancellations_for, is_subscriber, paid_charges},
-    executor,
     faults::GREATEST_SKEW,
     journal::SubscriptionCall,
-    scenario::{Action, SubscriptionRequest, card_id},
+    scenario::{Action, SubscriptionRequest},
     timeline::Moment,
     views::Views,
     world::World,
 };
-
-/// A renewal runs up to an hour after its period's end, or two on a schedule that was imported.
-const RENEWAL_TIME: SignedDuration = SignedDuration::from_hours(3);
 
 struct Subscriber<'a> {
     world: &'a World,
@@ -42,34 +43,12 @@ struct Subscriber<'a> {
     invoices: &'a [InvoiceView],
     upcoming: Option<&'a InvoiceView>,
     timeline: &'a [Moment],
-    paid_events: Vec<PaidEvent>,
-}
-
-/// An `invoice.paid` that was delivered.
-struct PaidEvent {
-    id: String,
-    invoice: InvoiceView,
+    paid_events: Vec<Delivered<InvoiceView>>,
 }
 
 fn waiting_schedules(world: &World, subscriber: usize) -> impl Iterator<Item = &Schedule> {
     let waiting = world.portone.schedules().filter(|it| it.status == ScheduleStatus::Scheduled);
     waiting.filter(move |it| is_subscriber(&it.charge.customer, subscriber))
-}
-
-fn paid_events(world: &World, subscription: &str) -> Vec<PaidEvent> {
-    let delivered = world.journal.events.iter().filter(|event| event.detail_type == "invoice.paid");
-    let events = delivered.map(|event| {
-        let mut detail: Value = serde_json::from_str(&event.detail).expect("an event is JSON");
-        PaidEvent {
-            id: detail["eventId"].as_str().expect("an event has an id").to_owned(),
-            invoice: serde_json::from_value(detail["data"].take()).expect("its data is an invoice"),
-        }
-    });
-    let mut events: Vec<_> =
-        events.filter(|it| it.invoice.subscription_id == subscription).collect();
-    events.sort_by(|one, other| one.id.cmp(&other.id));
-    events.dedup_by(|one, other| one.id == other.id);
-    events
 }
 
 fn subscribers<'a>(world: &'a World, views: &'a Views) -> Vec<Subscriber<'a>> {
@@ -84,7 +63,7 @@ fn subscribers<'a>(world: &'a World, views: &'a Views) -> Vec<Subscriber<'a>> {
             invoices: &invoicing.invoices,
             upcoming: invoicing.upcoming.as_ref(),
             timeline: &invoicing.timeline,
-            paid_events: paid_events(world, &view.summary.subscription_id),
+            paid_events: delivered(world, "invoice.paid", &view.summary.subscription_id),
         }
     });
     all.collect()
@@ -117,12 +96,15 @@ pub fn check(world: &World, views: &Views, findings: &mut Findings) {
         }
         subscriber.check_cancels(findings);
         subscriber.check_blame(findings);
+        subscriber.check_notices(findings);
+        subscriber.check_billing_keys(findings);
         if !world.scenario.lands_overdue {
             subscriber.check_renewal(findings);
             subscriber.check_causes(findings);
         }
     }
     if world.damaged.is_none() {
+        subscribers.iter().for_each(|subscriber| subscriber.check_events(findings));
         account::check_redemptions(&subscribers, views, findings);
     }
 }
@@ -132,8 +114,16 @@ impl Subscriber<'_> {
         self.periods.iter().filter(|period| period.status == PeriodStatus::Paid)
     }
 
-    fn paid_invoices(&self) -> impl Iterator<Item = &InvoiceView> {
+    fn paid_invoices(&self) -> impl DoubleEndedIterator<Item = &InvoiceView> {
         self.invoices.iter().filter(|invoice| invoices::is_paid(invoice))
+    }
+
+    /// The invoices that this commit has paid, earliest period first.
+    fn paid_at(&self, moment: &Moment) -> Vec<&InvoiceView> {
+        let events = self.paid_events.iter().filter(|event| moment.wrote(&event.id));
+        let mut paid: Vec<_> = events.map(|event| &event.data).collect();
+        paid.sort_by_key(|invoice| invoice.period_start);
+        paid
     }
 
     fn is_kept(&self, payment: &Payment) -> bool {
@@ -169,7 +159,11 @@ impl Subscriber<'_> {
         for payment in paid_charges(portone, self.number) {
             let (id, incident) = (&payment.id, |kind| self.views.incident(kind, &payment.id));
             if self.is_kept(payment) {
-                let is_asked = payment.refunds().all(|it| journal.is_charge_refund(&it.reason));
+                let is_asked = payment.refunds().all(|it| {
+                    journal.is_charge_refund(&it.reason)
+                        || (self.views.is_refund_on_cancel(id, &it.reason)
+                            && self.has_asked(|it| it.refund() != RefundKind::None))
+                });
                 demand!(findings, "I4 what was owed is kept", is_asked, "{id}");
                 continue;
             }
@@ -194,7 +188,7 @@ impl Subscriber<'_> {
 
     /// Nothing taken after a cancel was accepted is kept, unless the cancel may have been undone.
     fn check_cancels(&self, findings: &mut Findings) {
-        for call in self.calls() {
+        for call in self.calls().filter(|_| !self.has_asked(SubscriptionRequest::is_restart)) {
             let (Some(when), Some(at)) = (call.request.ending(), call.accepted_at) else {
                 continue;
             };
@@ -203,8 +197,11 @@ impl Subscriber<'_> {
             {
                 continue;
             }
-            let is_for_later = |it: &&InvoiceView| {
-                when == When::Now || matches!(it.kind, InvoiceKind::SignUp | InvoiceKind::Renewal)
+            let is_for_later = |it: &&InvoiceView| match it.kind {
+                InvoiceKind::SignUp | InvoiceKind::Renewal => true,
+                InvoiceKind::Change => when == When::Now,
+                // It buys no time, so one that was opened before the cancel is still owed.
+                InvoiceKind::Extra => when == When::Now && it.period_start > at + GREATEST_SKEW,
             };
             // An invoice without a payment is dated by a process's clock.
             let is_later = |it: &&InvoiceView| {
@@ -222,63 +219,8 @@ impl Subscriber<'_> {
         }
     }
 
-    fn check_renewal(&self, findings: &mut Findings) {
-        let (summary, id) = (self.summary, &self.summary.subscription_id);
-        let live: Vec<_> = waiting_schedules(self.world, self.number).collect();
-        let is_overdue = summary.current_period_end < Some(executor::now() - RENEWAL_TIME);
-        demand!(
-            findings,
-            "I8 a period's end is acted on",
-            !(self.is_running() && is_overdue),
-            "{id}"
-        );
-        let (renews, amount) =
-            (self.is_running() && !summary.cancel_at_period_end, self.upcoming_amount());
-        let shown = self.upcoming.map(|invoice| invoice.amount);
-        let is_shown =
-            shown == renews.then_some(amount) || summary.status == SubscriptionStatus::PastDue;
-        demand!(
-            findings,
-            "I11 the upcoming invoice is the account's",
-            is_shown,
-            "{amount}: {:?}",
-            self.upcoming
-        );
-        if !renews || amount == 0 || !summary.has_billing_key {
-            demand!(findings, "I4 no schedule is left behind", live.is_empty(), "{live:?}");
-            return;
-        }
-        let Some(schedule) = live.first() else {
-            let reported = self.views.incident(IncidentKind::RenewalNotBooked, id);
-            demand!(
-                findings,
-                "I8 the renewal is booked",
-                reported == Some(IncidentStatus::Open),
-                "{id}"
-            );
-            return;
-        };
-        let offset = summary.current_period_end.map(|end| schedule.time_to_pay.duration_since(end));
-        let is_right = schedule.charge.amount == amount
-            && offset.is_some_and(|offset| offset.abs() < RENEWAL_TIME)
-            && summary.scheduled_payment_id.as_ref() == Some(&schedule.charge.payment_id)
-            && self.may_be_on(&schedule.charge.billing_key);
-        demand!(findings, "I4 the schedule is the next period's", is_right, "{schedule:?}");
-    }
-
-    /// Whether a request named this card, and no other card is known to have replaced it.
-    fn may_be_on(&self, key: &str) -> bool {
-        let changes =
-            self.calls().filter(|call| matches!(call.request, SubscriptionRequest::ChangeCard(_)));
-        let last_change =
-            changes.filter(|call| call.accepted_at.is_some()).map(|it| it.began_at).max();
-        self.calls()
-            .filter(|call| call.accepted_at.is_none() || call.accepted_at >= last_change)
-            .any(|call| call.request.card().is_some_and(|card| card_id(self.number, card) == key))
-    }
-
     /// No fault of the network or the table makes a customer fail to pay, or pay for nothing.
-    /// Nor does a credit, an extra or a coupon that came too late for a renewal.
+    /// Nor does a credit, an extra, a coupon or an address that came too late for a renewal.
     fn check_causes(&self, findings: &mut Findings) {
         let id = &self.summary.subscription_id;
         let had_trouble = self.has_step(|action| matches!(action, Action::Trouble { .. }));
@@ -291,7 +233,9 @@ impl Subscriber<'_> {
         );
         let has_cause = self.has_step(|action| matches!(action, Action::ConsoleRetry { .. }))
             || self.has_asked(|it| {
-                matches!(it, SubscriptionRequest::Cancel(_)) || it.change().is_some()
+                use SubscriptionRequest::{Cancel, CancelNow, MoveTrialEnd, Pause};
+                matches!(it, Cancel(_) | CancelNow { .. } | Pause { .. } | MoveTrialEnd(_))
+                    || it.change().is_some()
             });
         let is_all_kept = paid_charges(&self.world.portone, self.number).all(|it| self.is_kept(it));
         demand!(findings, "I4 nothing is taken without cause", has_cause || is_all_kept, "{id}");

@@ -2,11 +2,14 @@
 
 use hanbeon_contract::responses::{InvoiceView, SubscriptionSummary};
 use hanbeon_domain::subscription::{LineKind, When};
-use jiff::{Timestamp, ToSpan, tz::TimeZone};
+use jiff::Timestamp;
 
-use crate::scenario::{
-    ChangeForm,
-    catalogue::{CouponTerms, Off, PLANS, PlanTerms},
+use crate::{
+    calendar::months_after,
+    scenario::{
+        ChangeForm,
+        catalogue::{CouponTerms, Off, PLANS, PlanTerms},
+    },
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -69,9 +72,7 @@ impl Terms {
 
     /// Whether these dates are one period of the plan, counted from the anchor.
     pub fn spans(self, anchor: Timestamp, start: Timestamp, end: Timestamp) -> bool {
-        let anchor =
-            anchor.to_zoned(TimeZone::get("Asia/Seoul").expect("the zone data is bundled"));
-        let date = |month: i64| (&anchor + month.months()).timestamp();
+        let date = |month: i64| months_after(anchor, month);
         (0..30).any(|month| date(month) == start && date(month + self.months()) == end)
     }
 }
@@ -84,6 +85,11 @@ pub fn next_coupon(summary: &SubscriptionSummary) -> Option<&str> {
 /// The sum of an invoice's lines of one kind.
 pub fn total(invoice: &InvoiceView, kind: LineKind) -> i64 {
     invoice.lines.iter().filter(|line| line.kind == kind).map(|line| line.amount).sum()
+}
+
+/// A change or an extra can leave the running period as it is.
+pub fn starts_period(invoice: &InvoiceView) -> bool {
+    invoice.lines.iter().any(|line| line.kind == LineKind::Plan)
 }
 
 /// How what is due is covered, other than by the card.

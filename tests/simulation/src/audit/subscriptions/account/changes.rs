@@ -32,7 +32,7 @@ impl Account<'_> {
         let proration = total(invoice, LineKind::Proration);
         if old.starts_period_for(new) {
             let unused = period.share_left(old.net_price(coupon), at);
-            let allowed = self.credit_for_unused(step, new, unused);
+            let allowed = self.credit_for_unused(step, self.first_call_for(step, new), unused);
             let is_right = allowed.contains(&-proration);
             demand!(
                 findings,
@@ -56,12 +56,14 @@ impl Account<'_> {
     ) -> Option<RangeInclusive<i64>> {
         let (old, new) = (Terms::present(step.before), Terms::present(step.after));
         let is_paid = step.paid.iter().any(|invoice| invoice.kind != InvoiceKind::Extra);
-        if old == new || is_paid || step.before.status == SubscriptionStatus::Incomplete {
+        let signs_up = step.before.status == SubscriptionStatus::Incomplete || step.restarts();
+        if old == new || is_paid || signs_up {
             return None;
         }
         let at = step.moment.decided_at;
-        let has_time_left = step.before.status != SubscriptionStatus::PastDue
-            && step.after.status != SubscriptionStatus::PastDue
+        let is_unpaid = |it| matches!(it, SubscriptionStatus::PastDue | SubscriptionStatus::Paused);
+        let has_time_left = !is_unpaid(step.before.status)
+            && !is_unpaid(step.after.status)
             && Some(at) < step.before.current_period_end;
         let is_asked =
             self.calls_for(step, new).any(|call| is_for_now(call, old) || !has_time_left)
@@ -85,7 +87,7 @@ impl Account<'_> {
             "{old:?} to {new:?} at {at}"
         );
         period.waived += price.max(0);
-        (price < 0).then(|| self.credit_for_unused(step, new, -price))
+        (price < 0).then(|| self.credit_for_unused(step, self.first_call_for(step, new), -price))
     }
 
     pub(super) fn check_pending_change(&self, step: &Step, findings: &mut Findings) {
@@ -106,16 +108,18 @@ impl Account<'_> {
 
     /// When a caller first asked for this change or extra.
     pub(super) fn first_asked_at(&self, step: &Step, invoice: &InvoiceView) -> Option<Timestamp> {
-        let first = if invoice.kind == InvoiceKind::Change {
-            self.calls_for(step, Terms::of(invoice)).next()
-        } else {
-            let extra = self.subscriber.extras_on(invoice).pop();
-            self.calls_before(step).find(|call| call.request.extra() == extra)
-        };
-        first.map(|call| call.began_at)
+        if invoice.kind == InvoiceKind::Change {
+            return self.first_call_for(step, Terms::of(invoice));
+        }
+        let extra = self.subscriber.extras_on(invoice).pop();
+        self.calls_before(step).find(|call| call.request.extra() == extra).map(|it| it.began_at)
     }
 
-    pub(super) fn calls_for(
+    fn first_call_for(&self, step: &Step, new: Terms) -> Option<Timestamp> {
+        self.calls_for(step, new).next().map(|call| call.began_at)
+    }
+
+    fn calls_for(
         &self,
         step: &Step,
         new: Terms,

@@ -38,7 +38,7 @@ impl Account<'_> {
 
     fn kept_coupon<'a>(&self, step: &Step<'a>) -> Held<'a> {
         let held = next_coupon(step.before).map(|id| (id, step.before.coupon_periods_left));
-        self.after_use(step, held)
+        self.after_use(step, held.filter(|_| !step.restarts()))
     }
 
     /// What is left of a coupon after the periods that this step has paid.
@@ -66,7 +66,7 @@ impl Step<'_> {
     fn redeems(&self, coupon: &str) -> bool {
         use SubscriptionStatus::{Cancelled, Incomplete};
         let is_held = next_coupon(self.after) == Some(coupon);
-        if self.index == 0 || self.before.status == Incomplete {
+        if self.index == 0 || self.before.status == Incomplete || self.restarts() {
             let is_used = self.paid.iter().any(|it| it.coupon_id.as_deref() == Some(coupon));
             return is_used || (is_held && !matches!(self.after.status, Incomplete | Cancelled));
         }

@@ -3,13 +3,11 @@
 use std::ops::RangeInclusive;
 
 use hanbeon_domain::subscription::LineKind;
+use jiff::Timestamp;
 
-use super::{Account, PaidPeriod, Step};
+use super::{Account, PaidPeriod, PlanPayment, Step};
 use crate::{
-    audit::{
-        Findings, demand,
-        subscriptions::pricing::{Terms, total},
-    },
+    audit::{Findings, demand, subscriptions::pricing::total},
     books::cancellations_for,
     journal::ChargeRefund,
     scenario::SubscriptionRequest,
@@ -25,7 +23,8 @@ impl Account<'_> {
     ) {
         let (before, at) = (step.before.credit_balance, step.moment.at);
         let on_invoices: i64 = step.paid.iter().map(|it| total(it, LineKind::Credit)).sum();
-        let was_there = on_invoices >= 0 || before + on_invoices >= 0;
+        self.lost_credit -= (-on_invoices - before.max(0)).max(0);
+        let was_there = self.lost_credit >= 0;
         demand!(
             findings,
             "I11 credit is used once",
@@ -33,7 +32,7 @@ impl Account<'_> {
             "{on_invoices} of {before} at {at}"
         );
 
-        let rest = step.after.credit_balance - before - on_invoices;
+        let rest = step.after.credit_balance - before - on_invoices - step.credit_on_cancel();
         if let Some(allowed) = for_unused_time {
             let is_right = allowed.contains(&rest);
             demand!(
@@ -49,6 +48,7 @@ impl Account<'_> {
                     && self.granted.insert(rest);
             demand!(findings, "I12 no credit comes from nothing", is_granted, "{rest} at {at}");
         } else if rest < 0 {
+            self.lost_credit -= rest;
             let is_due = self.take_back(step, -rest);
             demand!(
                 findings,
@@ -63,23 +63,35 @@ impl Account<'_> {
     pub(super) fn credit_for_unused(
         &mut self,
         step: &Step,
-        new: Terms,
+        asked_at: Option<Timestamp>,
         unused: i64,
     ) -> RangeInclusive<i64> {
-        let asked_at = self.calls_for(step, new).next().map(|call| call.began_at);
-        let Some(period) = self.periods.last() else { return 0..=0 };
-        let portone = &self.subscriber.world.portone;
-        let surely_seen = self.room(period, |refund| {
-            refund.accepted_at.is_some_and(|at| Some(at) < asked_at)
-                && cancellations_for(portone, &refund.payment, &refund.reason).next().is_some()
-        });
-        let perhaps_seen = self.room(period, |refund| refund.asked_at <= step.moment.at);
+        let Some(period) = self.periods.last_mut() else { return 0..=0 };
         let waived = period.waived.min(unused);
-        if let Some(period) = self.periods.last_mut() {
-            period.waived -= waived;
-        }
-        let within = |room: i64| (unused - waived).min(room).max(0);
+        period.waived -= waived;
+        self.within_cap(step, asked_at, unused - waived)
+    }
+
+    pub(super) fn within_cap(
+        &self,
+        step: &Step,
+        asked_at: Option<Timestamp>,
+        amount: i64,
+    ) -> RangeInclusive<i64> {
+        let Some(period) = self.periods.last() else { return 0..=0 };
+        let surely_seen = self.room(period, |refund| self.was_surely_seen(refund, asked_at));
+        let perhaps_seen = self.room(period, |refund| refund.asked_at <= step.moment.at);
+        let within = |room: i64| amount.min(room).max(0);
         within(perhaps_seen)..=within(surely_seen)
+    }
+
+    /// By a request that began at this time.
+    pub(super) fn was_surely_seen(
+        &self,
+        refund: &ChargeRefund,
+        asked_at: Option<Timestamp>,
+    ) -> bool {
+        refund.accepted_at.is_some_and(|at| Some(at) < asked_at) && self.was_made(refund)
     }
 
     pub(super) fn give_back(&mut self, credit: i64) {
@@ -94,7 +106,7 @@ impl Account<'_> {
         let credits_time = step.paid.iter().any(|it| total(it, LineKind::Proration) < 0);
         let is_passed = |period: &PaidPeriod| {
             let room = self.room(period, |it| it.asked_at <= step.moment.at && self.was_made(it));
-            (credits_time || period.payments.iter().any(|(id, _)| step.moment.wrote(id)))
+            (credits_time || period.payments.iter().any(|it| step.moment.wrote(&it.id)))
                 && credit <= period.given_back.min(-room)
         };
         let index = self.periods.iter().position(is_passed);
@@ -115,12 +127,30 @@ impl Account<'_> {
 
     /// What is left of the period's cap after the refunds that `counts` accepts.
     fn room(&self, period: &PaidPeriod, counts: impl Fn(&ChargeRefund) -> bool) -> i64 {
-        let refunds = &self.subscriber.world.journal.charge_refunds;
-        let refunded = period.payments.iter().map(|(id, for_plan)| {
-            let own = refunds.iter().filter(|refund| refund.payment == *id && counts(refund));
-            own.map(|refund| refund.amount).sum::<i64>().min(*for_plan)
-        });
-        period.taken - period.given_back - refunded.sum::<i64>()
+        period.taken - period.given_back - self.refunded(period, counts)
+    }
+
+    /// What has gone back for the plan: on a cancel, and by the goodwill that `counts` accepts.
+    pub(super) fn refunded(
+        &self,
+        period: &PaidPeriod,
+        counts: impl Fn(&ChargeRefund) -> bool,
+    ) -> i64 {
+        let of_payment = |payment: &PlanPayment| {
+            let goodwill = self.goodwill_on(payment, &counts);
+            (goodwill + payment.refunded_on_cancel).min(payment.for_plan)
+        };
+        period.payments.iter().map(of_payment).sum()
+    }
+
+    pub(super) fn goodwill_on(
+        &self,
+        payment: &PlanPayment,
+        counts: impl Fn(&ChargeRefund) -> bool,
+    ) -> i64 {
+        let refunds = self.subscriber.world.journal.charge_refunds.iter();
+        let own = refunds.filter(|refund| refund.payment == payment.id && counts(refund));
+        own.map(|refund| refund.amount).sum::<i64>().min(payment.for_plan)
     }
 
     fn was_made(&self, refund: &ChargeRefund) -> bool {

@@ -13,6 +13,9 @@ use crate::{
 
 impl Account<'_> {
     pub(super) fn follow_extras(&mut self, step: &Step, findings: &mut Findings) {
+        if step.restarts() {
+            self.waiting_extras.clear();
+        }
         for invoice in &step.paid {
             let extras = self.subscriber.extras_on(invoice);
             let is_unused = extras.iter().all(|extra| {

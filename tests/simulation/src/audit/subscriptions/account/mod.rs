@@ -1,10 +1,13 @@
 //! I11 and I12: the auditor keeps a subscriber's account itself, commit by commit, and compares.
 
+mod cancel_refunds;
 mod changes;
+mod consent;
 mod coupons;
 mod credit;
 mod extras;
 mod payments;
+mod status;
 
 use std::{collections::BTreeSet, ops::Range};
 
@@ -13,8 +16,11 @@ use hanbeon_domain::subscription::SubscriptionStatus;
 use jiff::Timestamp;
 
 pub use self::coupons::check_redemptions;
+use self::{cancel_refunds::OwedRefund, consent::Consent};
 use super::Subscriber;
-use crate::{audit::Findings, journal::SubscriptionCall, timeline::Moment};
+use crate::{
+    audit::Findings, journal::SubscriptionCall, scenario::SubscriptionRequest, timeline::Moment,
+};
 
 struct Account<'a> {
     subscriber: &'a Subscriber<'a>,
@@ -26,15 +32,23 @@ struct Account<'a> {
     waiting_extras: BTreeSet<i64>,
     /// Those that waited after each moment so far.
     waiting_extras_at: Vec<BTreeSet<i64>>,
+    /// To the next period.
+    consent: Option<Consent>,
+    /// A caller has asked for the next period to be charged, by `resume` or `recover`.
+    is_asked_to_pay: bool,
+    owed_refunds: Vec<OwedRefund>,
+    /// What refunds have taken back. An invoice that had reserved it still uses it.
+    lost_credit: i64,
 }
 
 /// One commit.
-struct Step<'a> {
+pub(super) struct Step<'a> {
     index: usize,
     moment: &'a Moment,
     /// The same as `after` for the first commit.
-    before: &'a SubscriptionSummary,
+    pub before: &'a SubscriptionSummary,
     after: &'a SubscriptionSummary,
+    /// The call that made it, unless that expected another version and so must have no effect.
     call: Option<&'a SubscriptionCall>,
     paid: Vec<&'a InvoiceView>,
 }
@@ -51,8 +65,35 @@ struct PaidPeriod {
     given_back: i64,
     /// Prorations under the minimum that have yet to come off any credit.
     waived: i64,
-    /// Each payment's id, with what its card paid for the plan.
-    payments: Vec<(String, i64)>,
+    payments: Vec<PlanPayment>,
+}
+
+#[derive(Debug)]
+struct PlanPayment {
+    id: String,
+    /// What its card paid for the plan.
+    for_plan: i64,
+    /// What PortOne gives back of it for a cancel. It counts from that cancel on.
+    refunded_on_cancel: i64,
+}
+
+impl Step<'_> {
+    fn request(&self) -> Option<SubscriptionRequest> {
+        self.call.map(|call| call.request)
+    }
+
+    pub(super) fn asks(&self, is_it: impl Fn(SubscriptionRequest) -> bool) -> bool {
+        self.request().is_some_and(is_it)
+    }
+
+    pub(super) fn becomes(&self, status: SubscriptionStatus) -> bool {
+        self.before.status != status && self.after.status == status
+    }
+
+    fn restarts(&self) -> bool {
+        self.before.status == SubscriptionStatus::Cancelled
+            && self.after.status != self.before.status
+    }
 }
 
 impl PaidPeriod {
@@ -73,6 +114,10 @@ impl Subscriber<'_> {
             recorded_extras: BTreeSet::new(),
             waiting_extras: BTreeSet::new(),
             waiting_extras_at: Vec::new(),
+            consent: None,
+            is_asked_to_pay: false,
+            owed_refunds: Vec::new(),
+            lost_credit: 0,
         };
         let earlier_findings = findings.0.len();
         for step in self.steps() {
@@ -84,21 +129,19 @@ impl Subscriber<'_> {
         }
         account.check_nothing_is_lost(findings);
         account.check_caps(findings);
+        account.check_refunds_on_cancel(findings);
+        self.check_duplicates(findings);
+        self.check_renewals_sent(findings);
     }
 
-    fn steps(&self) -> impl Iterator<Item = Step<'_>> {
+    pub(super) fn steps(&self) -> impl DoubleEndedIterator<Item = Step<'_>> {
         self.timeline.iter().enumerate().map(|(index, moment)| {
-            let events = self.paid_events.iter().filter(|event| moment.wrote(&event.id));
-            let mut paid: Vec<_> = events.map(|event| &event.invoice).collect();
-            paid.sort_by_key(|invoice| invoice.period_start);
-            Step {
-                index,
-                moment,
-                before: &self.timeline[index.saturating_sub(1)].summary,
-                after: &moment.summary,
-                call: self.calls().find(|call| call.task == moment.task),
-                paid,
-            }
+            let before = &self.timeline[index.saturating_sub(1)].summary;
+            let call = self.calls().find(|call| {
+                call.task == moment.task
+                    && call.seen.as_ref().is_none_or(|seen| seen.version == before.version)
+            });
+            Step { index, moment, before, after: &moment.summary, call, paid: self.paid_at(moment) }
         })
     }
 }
@@ -111,6 +154,8 @@ impl Account<'_> {
         {
             self.import(step.after);
         }
+        self.follow_consent(step, findings);
+        self.follow_status(step, findings);
         self.follow_extras(step, findings);
         for invoice in &step.paid {
             self.follow_payment(step, invoice, findings);
@@ -118,6 +163,7 @@ impl Account<'_> {
         self.follow_coupon(step, findings);
         self.check_pending_change(step, findings);
         let change = self.follow_unpaid_change(step, findings);
+        self.follow_cancel(step, findings);
         self.follow_credit(step, change, findings);
     }
 

@@ -6,14 +6,19 @@ use hanbeon_contract::responses::{InvoiceKind, InvoiceView};
 use hanbeon_domain::subscription::LineKind;
 use jiff::SignedDuration;
 
-use super::{Account, PaidPeriod, Step};
+use super::{Account, PaidPeriod, PlanPayment, Step};
 use crate::{
     audit::{
         Findings, demand,
         subscriptions::pricing::{Cover, Terms, next_coupon, total},
     },
-    dice::HOUR,
-    scenario::{Action, catalogue::COUPONS, catalogue::PLANS},
+    dice::{HOUR, SECOND},
+    faults::GREATEST_SKEW,
+    scenario::{
+        Action, SubscriptionRequest,
+        catalogue::{COUPONS, PLANS},
+    },
+    timeline::has_pause,
 };
 
 /// Longer than any scenario's faults hold up a revoke, so a change this early reaches the booking.
@@ -52,6 +57,11 @@ impl Account<'_> {
         }
         if starts_period {
             self.check_new_period(step, invoice, &drawn, findings);
+            if invoice.kind == InvoiceKind::Renewal {
+                self.check_renewal_was_due(step, invoice, findings);
+                self.check_consent_to(step, invoice, findings);
+            }
+            (self.consent, self.is_asked_to_pay) = (None, false);
             self.periods.push(PaidPeriod {
                 dates: invoice.period_start..invoice.period_end,
                 since: step.index,
@@ -62,8 +72,9 @@ impl Account<'_> {
         if let Some(period) = self.periods.last_mut().filter(|_| invoice.kind != InvoiceKind::Extra)
         {
             period.taken += (net_price + proration.max(0) - cover.waived).max(0);
-            let by_card = (invoice.amount - extras).max(0);
-            period.payments.extend(invoice.payment_id.clone().map(|id| (id, by_card)));
+            let for_plan = (invoice.amount - extras).max(0);
+            let payment = |id| PlanPayment { id, for_plan, refunded_on_cancel: 0 };
+            period.payments.extend(invoice.payment_id.clone().map(payment));
         }
     }
 
@@ -116,6 +127,20 @@ impl Account<'_> {
         balances.iter().any(|&it| Cover::of(due, it, self.subscriber.minimum()) == cover)
     }
 
+    fn check_renewal_was_due(&self, step: &Step, invoice: &InvoiceView, findings: &mut Findings) {
+        let before = step.before;
+        let is_after_pause =
+            before.resume_at.is_some_and(|end| end < invoice.period_start + SECOND);
+        let may_keep = !has_pause(before) || is_after_pause || self.is_asked_to_pay;
+        demand!(findings, "nothing is charged while paused", may_keep, "{invoice:?}");
+        demand!(
+            findings,
+            "I4 a cancel ends the charges",
+            !before.cancel_at_period_end,
+            "{invoice:?}"
+        );
+    }
+
     fn check_new_period(
         &self,
         step: &Step,
@@ -147,13 +172,22 @@ impl Account<'_> {
         );
 
         let (start, end) = (invoice.period_start, invoice.period_end);
-        let anchor =
-            if invoice.kind == InvoiceKind::Renewal { step.before.anchor } else { Some(start) };
+        let keeps_anchor = invoice.kind == InvoiceKind::Renewal
+            && !has_pause(step.before)
+            && !step.asks(|it| matches!(it, SubscriptionRequest::MoveTrialEnd(_)));
+        let anchor = if keeps_anchor { step.before.anchor } else { Some(start) };
         let is_whole = anchor.is_some_and(|anchor| terms.spans(anchor, start, end))
             && (anchor == step.after.anchor || step.paid.len() > 1);
         demand!(findings, "I4 a period has its plan's dates", is_whole, "{invoice:?}");
-        let is_new = invoice.kind == InvoiceKind::Change
-            || self.periods.last().is_none_or(|last| last.dates.end <= start);
+        // One process can pause a subscription, and another with a slower clock resume it.
+        let start = if keeps_anchor { start } else { start + GREATEST_SKEW * 2 + SECOND };
+        let is_new = match invoice.kind {
+            InvoiceKind::Change => true,
+            InvoiceKind::SignUp => {
+                step.index == 0 || step.before.current_period_end.is_none() || step.restarts()
+            }
+            _ => self.periods.last().is_none_or(|last| last.dates.end <= start),
+        };
         demand!(findings, "I4 a period is paid once", is_new, "{invoice:?}");
     }
 }
