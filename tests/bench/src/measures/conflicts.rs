@@ -120,7 +120,7 @@ async fn relay(
     let (operation, request) =
         (Store::operation(&headers), serde_json::from_str(&body).unwrap_or_default());
     let rows = Store::rows_written(operation, &request);
-    let refusal = referee.holds().take(&rows).err();
+    let refusal = referee.holds().take(operation, &rows).err();
     if !rows.is_empty() {
         tokio::time::sleep(HOLD).await;
     }
@@ -141,12 +141,16 @@ impl Referee {
 
 impl Holds {
     /// Takes all of the rows, or returns DynamoDB's refusal.
-    fn take(&mut self, rows: &[(Value, Value)]) -> Result<(), Value> {
+    fn take(&mut self, operation: &str, rows: &[(Value, Value)]) -> Result<(), Value> {
         if !rows.iter().any(|row| self.rows.contains(row)) {
             self.rows.extend(rows.iter().cloned());
             return Ok(());
         }
         self.conflicts += 1;
+        if operation != "TransactWriteItems" {
+            let kind = "com.amazonaws.dynamodb.v20120810#TransactionConflictException";
+            return Err(json!({"__type": kind}));
+        }
         let code = |row| if self.rows.contains(row) { "TransactionConflict" } else { "None" };
         Err(json!({
             "__type": "com.amazonaws.dynamodb.v20120810#TransactionCanceledException",
