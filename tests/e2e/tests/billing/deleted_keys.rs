@@ -116,21 +116,20 @@ async fn a_key_that_another_server_has_booked_is_an_incident_until_it_can_go() {
 }
 
 #[tokio::test]
-async fn a_restart_keeps_the_key_only_if_it_uses_it() {
-    for uses_it in [true, false] {
-        let shop = Shop::open().await;
-        let customer = shop.subscribe("s1", "basic").await;
-        shop.portone.inject(Fault::on(Operation::DeleteBillingKey, Effect::Down));
-        customer.leave(json!({})).await.is(202);
-        let key = if uses_it { customer.card.clone() } else { shop.card("new-card") };
-        let form = with(&customer.restart_form("basic").await, json!({"billingKey": key}));
+async fn a_restart_needs_another_key_than_the_one_that_is_being_deleted() {
+    let shop = Shop::open().await;
+    let customer = shop.subscribe("s1", "basic").await;
+    shop.portone.inject(Fault::on(Operation::DeleteBillingKey, Effect::Down));
+    customer.leave(json!({})).await.is(202);
+    let form = customer.restart_form("basic").await;
+    let on = |key: &str| with(&form, json!({"billingKey": key}));
 
-        customer.post("restart", form).await.is(200);
+    customer.post("restart", on(&customer.card)).await.is_problem(422, "BILLING_KEY_DELETED");
+    customer.post("restart", on(&shop.card("new-card"))).await.is(200);
 
-        assert_eq!(customer.pass_renewal().await["status"], "ACTIVE");
-        assert_eq!(customer.card_is_deleted(), !uses_it);
-        assert_eq!(shop.count_events(["billing_key_deleted"]).await, [0]);
-    }
+    assert_eq!(customer.pass_renewal().await["status"], "ACTIVE");
+    assert!(customer.card_is_deleted());
+    assert_eq!(shop.count_events(["billing_key_deleted"]).await, [0]);
 }
 
 #[tokio::test]
