@@ -44,10 +44,13 @@ impl Payment {
         amount.total
     }
 
-    /// COMPLETED once the customer has the money, through PortOne or not.
+    /// COMPLETED once the customer has the money: through PortOne or not, by this request or by
+    /// others that have emptied the payment.
     pub fn cancel_refund_status(&self) -> Option<CancelStatus> {
         let cancel = self.cancel_refund()?;
-        Some(if cancel.has_given_back() { CancelStatus::Completed } else { cancel.status() })
+        let is_overtaken = cancel.status() == CancelStatus::Failed && !self.holds_money();
+        let is_back = cancel.has_given_back() || is_overtaken;
+        Some(if is_back { CancelStatus::Completed } else { cancel.status() })
     }
 
     /// Once it has gone back. That can be less than was accepted.

@@ -69,7 +69,7 @@ impl Payment {
         self.holds_money().then(|| self.concern(kind, "", detail, self.paid_total()))
     }
 
-    fn holds_money(&self) -> bool {
+    pub(super) fn holds_money(&self) -> bool {
         (self.refunded() + self.settled_elsewhere()).total < self.paid_total().total
     }
 

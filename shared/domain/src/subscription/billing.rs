@@ -114,7 +114,9 @@ impl Subscription {
     /// For any invoice but a renewal. It gets only the credit that no other has reserved.
     pub(super) fn price_now(&self, terms: &Terms, time: BilledTime, extras: &[Extra]) -> Invoice {
         let account = &self.head.account;
-        let credit = account.credit.min(account.credit_for_renewal()) - self.reserved(|_| true);
+        // Credit is held only to keep a renewal's invoice as it is.
+        let held = if self.will_renew() { account.held.credit.max(0) } else { 0 };
+        let credit = account.credit - held - self.reserved(|_| true);
         Invoice::price(Bill {
             terms,
             time,

@@ -73,7 +73,8 @@ impl Subscription {
                 return;
             }
             KeyFate::Deleted => {
-                head.deleted_card = Some(deletion.card);
+                // After a restart, an earlier card's deletion can end after the present one's.
+                head.deleted_card = head.deleted_card.max(Some(deletion.card));
                 head.history.record(now, "BILLING_KEY_DELETED");
             }
             KeyFate::InUse => {
