@@ -449,3 +449,46 @@ fn an_outside_refund_does_not_take_the_discount_of_a_request_whose_reply_was_los
     (unclear.quirks.promotion_counts_cash, unclear.quirks.reason_echoed) = (true, false);
     assert_eq!(audited(unclear).get("cancel ended Completed"), 2);
 }
+
+#[test]
+fn a_cancels_refund_is_complete_if_the_console_has_just_refunded_everything() {
+    let mut lagging = scenario(vec![
+        (0, five_seats()),
+        (20, goodwill(100, Refunder::Console)),
+        (20, cancel_with(RefundKind::Period)),
+    ]);
+    lagging.quirks.get_lag_seconds = 60;
+    let tally = audited(lagging);
+    assert_eq!(tally.get("cancel ended Failed"), 1);
+    assert_eq!(tally.get("subscription history REFUNDED"), 1);
+}
+
+#[test]
+fn a_key_stays_deleted_when_an_earlier_ones_deletion_ends_after_its_own() {
+    let cancel =
+        || on_view(SubscriptionRequest::CancelNow { refund: RefundKind::None, deletes_key: true });
+    let on_next_card = SignUpForm { card: Some(1), ..SignUpForm::new(0) };
+    let tally = audited(scenario(vec![
+        (0, five_seats()),
+        (5, ask(SubscriptionRequest::Cancel(When::PeriodEnd))),
+        (10, movements(Fault::Fail, 40 * 60)),
+        (10, cancel()),
+        (51, on_view(SubscriptionRequest::Restart(on_next_card))),
+        (52, cancel()),
+    ]));
+    assert_eq!(tally.get("subscription history BILLING_KEY_DELETED"), 2);
+}
+
+#[test]
+fn credit_from_the_last_hour_pays_an_extra_if_no_renewal_is_to_come() {
+    let tally = audited(scenario(vec![
+        (0, sign_up()),
+        (10, ask(SubscriptionRequest::Cancel(When::PeriodEnd))),
+        (31 * DAY - 30, ask(SubscriptionRequest::Credit(4_000))),
+        (
+            31 * DAY - 20,
+            ask(SubscriptionRequest::Extra(ExtraForm::taxable(3_100, ExtraTiming::Now))),
+        ),
+    ]));
+    assert_eq!((tally.get("seeds with an extra charged now"), tally.get("charge paid")), (1, 1));
+}

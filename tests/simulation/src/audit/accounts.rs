@@ -22,11 +22,16 @@ pub fn check(world: &World, views: &Views, findings: &mut Findings) {
             cancels.iter().find(|it| it.reason == intent.reason && !world.scenario.lands_overdue);
         let Some(accepted_at) = view.map(|view| view.accepted_at) else { continue };
         // A call that stalled can answer with a later caller's retry, which is not about its account.
+        let was_retried_by = |call: &CancelCall, until| {
+            let mut others = journal.calls_for(index).filter(|it| it.account == *paid);
+            others.any(|it| (call.began_at..until).contains(&it.began_at) && has_committed(it))
+        };
         let was_told_yes = |call: &&CancelCall| {
-            call.answer.as_ref().is_some_and(|(_, outcome)| {
+            call.answer.as_ref().is_some_and(|(answered_at, outcome)| {
                 outcome.cancel.status != CancelStatus::Failed
                     && outcome.cancel.accepted_at == accepted_at
                     && accepted_at < call.began_at + MINUTE
+                    && (outcome.is_duplicate || !was_retried_by(call, *answered_at))
             })
         };
         let misled = journal.calls_for(index).filter(was_told_yes).find(|it| it.account != *paid);

@@ -109,8 +109,13 @@ fn check_answers(world: &World, intent: usize, findings: &mut Findings) {
 }
 
 fn check_outcome(world: &World, views: &Views, intent: &RefundIntent, findings: &mut Findings) {
-    let (key, made) = (order_id(intent.order), world.cancellations_of(intent).collect::<Vec<_>>());
-    let view = views.cancels(&key).iter().find(|cancel| cancel.reason == intent.reason);
+    // An overdue send can carry the reason of an earlier acceptance of the same request.
+    let is_same = |it: &&RefundIntent| {
+        *it == intent || (world.scenario.lands_overdue && it.is_same_request(intent))
+    };
+    let (key, same) = (order_id(intent.order), || world.journal.intents.iter().filter(is_same));
+    let made: Vec<_> = same().flat_map(|it| world.cancellations_of(it)).collect();
+    let view = views.cancels(&key).iter().find(|view| same().any(|it| it.reason == view.reason));
     let shown = view.filter(|it| it.status == CancelStatus::Completed && it.amount > 0);
     // `all` is shown as the rest of the order, so it holds whatever the outside refunds hide.
     let hidden = if intent.is_all() { hidden_discount(&world.portone, &key) } else { 0 };

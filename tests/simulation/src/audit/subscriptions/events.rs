@@ -1,6 +1,6 @@
 //! I9: each change of a subscription has one event.
 
-use hanbeon_contract::responses::{PeriodKind, SubscriptionSummary};
+use hanbeon_contract::responses::{InvoiceKind, PeriodKind, SubscriptionSummary};
 use hanbeon_domain::subscription::SubscriptionStatus::{self, Cancelled, PastDue, Paused};
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::Subscriber;
 use crate::{
     audit::{Findings, demand},
-    timeline::has_pause,
+    timeline::{Moment, has_pause},
     world::World,
 };
 
@@ -48,11 +48,11 @@ impl Subscriber<'_> {
         let id = &self.summary.subscription_id;
         let count = |kind| self.count_events(kind);
         let paid = |kinds: &[PeriodKind]| self.paid().filter(|it| kinds.contains(&it.kind)).count();
-        let resumptions = self.count_commits(|before, after| {
-            has_pause(before)
-                && !has_pause(after)
-                && before.current_period_start != after.current_period_start
-        });
+        let ends_pause = |pair: &&[Moment]| {
+            has_pause(&pair[0].summary)
+                && self.paid_at(&pair[1]).iter().any(|it| it.kind == InvoiceKind::Renewal)
+        };
+        let resumptions = self.timeline.windows(2).filter(ends_pause).count();
         let (recovered, endings) = (count("recovered"), self.times_it_became(Cancelled));
         let is_past_due = usize::from(self.summary.status == PastDue);
         let sign_ups = paid(&[PeriodKind::Initial]);

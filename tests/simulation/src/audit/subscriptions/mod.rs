@@ -154,6 +154,12 @@ impl Subscriber<'_> {
         matches!(self.summary.status, SubscriptionStatus::Active | SubscriptionStatus::Trialing)
     }
 
+    /// Only a processor's error or an operator's review excuses a refund that was not made.
+    fn may_fail_to_refund(&self, payment: &str) -> bool {
+        self.has_step(|action| matches!(action, Action::ScriptCancel(_)))
+            || self.views.incident(IncidentKind::NeedsReview, payment).is_some()
+    }
+
     fn check_payments(&self, findings: &mut Findings) {
         let (portone, journal) = (&self.world.portone, &self.world.journal);
         for payment in paid_charges(portone, self.number) {
@@ -167,9 +173,8 @@ impl Subscriber<'_> {
                 demand!(findings, "I4 what was owed is kept", is_asked, "{id}");
                 continue;
             }
-            // Only a processor's error excuses a refund that was not made.
             let is_excused = incident(IncidentKind::RefundFailed) == Some(IncidentStatus::Open)
-                && self.has_step(|action| matches!(action, Action::ScriptCancel(_)));
+                && self.may_fail_to_refund(id);
             let is_back = payment.refunded() == payment.total || is_excused;
             demand!(findings, "I4 what bought nothing goes back", is_back, "{id}");
             let is_reported = incident(IncidentKind::PaymentNotOwed).is_some();

@@ -3,14 +3,14 @@
 use std::ops::RangeInclusive;
 
 use hanbeon_domain::{
-    incident::IncidentKind,
+    incident::{IncidentKind, IncidentStatus},
     payment::CancelStatus,
     subscription::{RefundKind, SubscriptionStatus},
 };
 use jiff::{SignedDuration, Timestamp};
 use portone_sim::Cancellation;
 
-use super::{Account, PaidPeriod, Step};
+use super::{Account, PaidPeriod, PlanPayment, Step};
 use crate::{
     audit::{
         Findings, demand,
@@ -18,7 +18,6 @@ use crate::{
     },
     books::cancellations_for,
     journal::ChargeRefund,
-    scenario::Action,
 };
 
 /// PortOne's lookups show a refund within five minutes.
@@ -133,7 +132,16 @@ impl Account<'_> {
         for owed in self.owed_refunds.iter().filter(|_| !subscriber.world.scenario.lands_overdue) {
             self.check_paid_out(owed, &self.periods[owed.period], findings);
         }
-        let is_settled = subscriber.summary.refund_status != Some(CancelStatus::Pending);
+        let is_settled = match subscriber.summary.refund_status {
+            Some(CancelStatus::Pending) => false,
+            Some(CancelStatus::Failed) => {
+                self.periods.iter().flat_map(|it| &it.payments).any(|it| {
+                    subscriber.views.incident(IncidentKind::RefundFailed, &it.id)
+                        == Some(IncidentStatus::Open)
+                })
+            }
+            _ => true,
+        };
         demand!(findings, "I8 a cancel's refund ends", is_settled, "{}", subscriber.number);
     }
 
@@ -160,7 +168,7 @@ impl Account<'_> {
             "{back} of {}",
             owed.promised
         );
-        let is_shown = owed.shown.is_none_or(|shown| shown == back);
+        let is_shown = owed.shown.is_none_or(|shown| shown == back + self.overtaken(period));
         demand!(
             findings,
             "I12 a cancel shows what it refunded",
@@ -180,14 +188,20 @@ impl Account<'_> {
         made.any(|it| it.requested_at <= time)
     }
 
-    /// Only a processor's error or an operator's review excuses a refund that was not made, and it
-    /// must be reported.
     fn has_failed_with_cause(&self, period: &PaidPeriod) -> bool {
-        let views = self.subscriber.views;
-        let had_error = self.subscriber.has_step(|it| matches!(it, Action::ScriptCancel(_)));
-        period.payments.iter().any(|payment| {
-            let has = |kind| views.incident(kind, &payment.id).is_some();
-            has(IncidentKind::RefundFailed) && (had_error || has(IncidentKind::NeedsReview))
+        let subscriber = self.subscriber;
+        period.payments.iter().any(|PlanPayment { id, .. }| {
+            subscriber.views.incident(IncidentKind::RefundFailed, id).is_some()
+                && subscriber.may_fail_to_refund(id)
         })
+    }
+
+    /// The parts that failed because support had just refunded all of their payments.
+    fn overtaken(&self, period: &PaidPeriod) -> i64 {
+        let (portone, views) = (&self.subscriber.world.portone, self.subscriber.views);
+        let is_empty = |id| portone.payment(id).is_some_and(|it| it.refunded() == it.total);
+        let empty = period.payments.iter().filter(|payment| is_empty(&payment.id));
+        let parts = empty.filter_map(|payment| views.refund_on_cancel(&payment.id));
+        parts.filter(|part| part.status == CancelStatus::Failed).map(|part| part.amount).sum()
     }
 }

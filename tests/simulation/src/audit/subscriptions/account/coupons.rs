@@ -6,8 +6,12 @@ use super::{Account, Step};
 use crate::{
     audit::{
         Findings, demand,
-        subscriptions::{Subscriber, pricing::next_coupon},
+        subscriptions::{
+            Subscriber,
+            pricing::{next_coupon, starts_period},
+        },
     },
+    dice::HOUR,
     scenario::{
         SubscriptionRequest,
         catalogue::{COUPONS, CouponTerms},
@@ -19,14 +23,21 @@ use crate::{
 type Held<'a> = Option<(&'a str, Option<u32>)>;
 
 impl Account<'_> {
-    pub(super) fn follow_coupon(&self, step: &Step, findings: &mut Findings) {
+    pub(super) fn follow_coupon(&mut self, step: &Step, findings: &mut Findings) {
         let shown = next_coupon(step.after).map(|id| (id, step.after.coupon_periods_left));
         // A sign-up that was declined has given its coupon back.
         let is_declined =
             step.after.status == SubscriptionStatus::Incomplete && step.after.open_charge.is_none();
         let is_right = shown == self.kept_coupon(step).filter(|_| !is_declined)
             || step.asked_coupon().is_some_and(|asked| shown == self.after_use(step, asked))
+            || (self.is_coupon_held && shown == step.earlier_coupon())
             || step.after.status == SubscriptionStatus::Cancelled;
+        if shown.is_some_and(|(id, _)| step.redeems(id)) {
+            let last_hour = step.before.current_period_end.map(|end| end - HOUR);
+            self.is_coupon_held = step.moment.is_past(last_hour);
+        } else if step.paid.iter().any(|invoice| starts_period(invoice)) {
+            self.is_coupon_held = false;
+        }
         demand!(
             findings,
             "I11 a coupon's period is used once",
@@ -37,8 +48,7 @@ impl Account<'_> {
     }
 
     fn kept_coupon<'a>(&self, step: &Step<'a>) -> Held<'a> {
-        let held = next_coupon(step.before).map(|id| (id, step.before.coupon_periods_left));
-        self.after_use(step, held.filter(|_| !step.restarts()))
+        self.after_use(step, step.earlier_coupon())
     }
 
     /// What is left of a coupon after the periods that this step has paid.
@@ -52,7 +62,12 @@ impl Account<'_> {
     }
 }
 
-impl Step<'_> {
+impl<'a> Step<'a> {
+    fn earlier_coupon(&self) -> Held<'a> {
+        let id = next_coupon(self.before).filter(|_| !self.restarts())?;
+        Some((id, self.before.coupon_periods_left))
+    }
+
     /// What the caller of this step wants it to hold, if the call is about that.
     fn asked_coupon(&self) -> Option<Held<'static>> {
         let request = self.call?.request;
@@ -66,12 +81,16 @@ impl Step<'_> {
     fn redeems(&self, coupon: &str) -> bool {
         use SubscriptionStatus::{Cancelled, Incomplete};
         let is_held = next_coupon(self.after) == Some(coupon);
+        let is_used = self.paid.iter().any(|it| it.coupon_id.as_deref() == Some(coupon));
         if self.index == 0 || self.before.status == Incomplete || self.restarts() {
-            let is_used = self.paid.iter().any(|it| it.coupon_id.as_deref() == Some(coupon));
             return is_used || (is_held && !matches!(self.after.status, Incomplete | Cancelled));
         }
         let was_held = next_coupon(self.before) == Some(coupon);
-        is_held && (!was_held || self.after.coupon_periods_left > self.before.coupon_periods_left)
+        let is_set_and_used = is_used
+            && self.before.coupon_id.as_deref() != Some(coupon)
+            && self.asked_coupon().flatten().is_some_and(|(id, _)| id == coupon);
+        (is_held || is_set_and_used)
+            && (!was_held || self.after.coupon_periods_left > self.before.coupon_periods_left)
     }
 }
 

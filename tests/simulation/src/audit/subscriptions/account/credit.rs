@@ -10,7 +10,6 @@ use crate::{
     audit::{Findings, demand, subscriptions::pricing::total},
     books::cancellations_for,
     journal::ChargeRefund,
-    scenario::SubscriptionRequest,
 };
 
 impl Account<'_> {
@@ -23,16 +22,17 @@ impl Account<'_> {
     ) {
         let (before, at) = (step.before.credit_balance, step.moment.at);
         let on_invoices: i64 = step.paid.iter().map(|it| total(it, LineKind::Credit)).sum();
-        self.lost_credit -= (-on_invoices - before.max(0)).max(0);
+        let rest = step.after.credit_balance - before - on_invoices - step.credit_on_cancel();
+        let balance = before + rest.clamp(0, step.grant());
+        self.lost_credit -= (-on_invoices - balance.max(0)).max(0);
         let was_there = self.lost_credit >= 0;
         demand!(
             findings,
             "I11 credit is used once",
             was_there,
-            "{on_invoices} of {before} at {at}"
+            "{on_invoices} of {balance} at {at}"
         );
 
-        let rest = step.after.credit_balance - before - on_invoices - step.credit_on_cancel();
         if let Some(allowed) = for_unused_time {
             let is_right = allowed.contains(&rest);
             demand!(
@@ -43,9 +43,7 @@ impl Account<'_> {
             );
             self.give_back(rest);
         } else if rest > 0 {
-            let is_granted =
-                step.call.is_some_and(|it| it.request == SubscriptionRequest::Credit(rest))
-                    && self.granted.insert(rest);
+            let is_granted = rest == step.grant() && self.granted.insert(rest);
             demand!(findings, "I12 no credit comes from nothing", is_granted, "{rest} at {at}");
         } else if rest < 0 {
             self.lost_credit -= rest;

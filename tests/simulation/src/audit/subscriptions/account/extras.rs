@@ -19,9 +19,10 @@ impl Account<'_> {
         for invoice in &step.paid {
             let extras = self.subscriber.extras_on(invoice);
             let is_unused = extras.iter().all(|extra| {
+                let is_direct = invoice.kind == InvoiceKind::Extra
+                    || step.asks(|it| it.extra() == Some(*extra));
                 self.waiting_extras.remove(&extra.amount)
-                    || (invoice.kind == InvoiceKind::Extra
-                        && self.recorded_extras.insert(extra.amount))
+                    || (is_direct && self.recorded_extras.insert(extra.amount))
             });
             let is_asked =
                 extras.iter().map(|it| it.amount).sum::<i64>() == total(invoice, LineKind::Extra);
@@ -52,6 +53,7 @@ impl Account<'_> {
 
     pub(super) fn check_extras_on(
         &self,
+        step: &Step,
         invoice: &InvoiceView,
         drawn: &Range<usize>,
         findings: &mut Findings,
@@ -66,9 +68,13 @@ impl Account<'_> {
                 let is_too_small = |waiting: &BTreeSet<i64>| {
                     invoice.amount == 0 && waiting.iter().sum::<i64>() < self.subscriber.minimum()
                 };
+                let mut earlier = billed.clone();
+                earlier.retain(|&amount| {
+                    !step.asks(|it| it.extra().is_some_and(|it| it.amount == amount))
+                });
                 self.waiting_extras_at[drawn.clone()]
                     .iter()
-                    .any(|it| *it == billed || is_too_small(it))
+                    .any(|it| *it == billed || *it == earlier || is_too_small(it))
             }
         };
         demand!(findings, "I11 a renewal has the extras that wait", is_right, "{invoice:?}");

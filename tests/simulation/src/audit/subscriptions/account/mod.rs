@@ -17,7 +17,7 @@ use jiff::Timestamp;
 
 pub use self::coupons::check_redemptions;
 use self::{cancel_refunds::OwedRefund, consent::Consent};
-use super::Subscriber;
+use super::{Subscriber, pricing::Terms};
 use crate::{
     audit::Findings, journal::SubscriptionCall, scenario::SubscriptionRequest, timeline::Moment,
 };
@@ -32,6 +32,8 @@ struct Account<'a> {
     waiting_extras: BTreeSet<i64>,
     /// Those that waited after each moment so far.
     waiting_extras_at: Vec<BTreeSet<i64>>,
+    /// The coupon was redeemed in a renewal's last hour, and so waits for the period after it.
+    is_coupon_held: bool,
     /// To the next period.
     consent: Option<Consent>,
     /// A caller has asked for the next period to be charged, by `resume` or `recover`.
@@ -90,6 +92,22 @@ impl Step<'_> {
         self.before.status != status && self.after.status == status
     }
 
+    /// The credit that its caller grants. A request's own commit can pay a renewal of 0 that was due.
+    fn grant(&self) -> i64 {
+        match self.request() {
+            Some(SubscriptionRequest::Credit(amount)) => amount,
+            _ => 0,
+        }
+    }
+
+    fn terms_to_renew(&self) -> Terms {
+        let asked = self.request().and_then(SubscriptionRequest::change);
+        let asked = asked.map(|change| Terms::present(self.before).after(change));
+        asked
+            .filter(|&terms| terms == Terms::present(self.after))
+            .unwrap_or(Terms::upcoming(self.before))
+    }
+
     fn restarts(&self) -> bool {
         self.before.status == SubscriptionStatus::Cancelled
             && self.after.status != self.before.status
@@ -114,6 +132,7 @@ impl Subscriber<'_> {
             recorded_extras: BTreeSet::new(),
             waiting_extras: BTreeSet::new(),
             waiting_extras_at: Vec::new(),
+            is_coupon_held: false,
             consent: None,
             is_asked_to_pay: false,
             owed_refunds: Vec::new(),

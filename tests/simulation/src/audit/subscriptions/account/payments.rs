@@ -48,9 +48,12 @@ impl Account<'_> {
             credit: -total(invoice, LineKind::Credit),
             waived: net_price - price - total(invoice, LineKind::Discount),
         };
-        let is_covered = self.may_cover(invoice, net_price + proration + extras, cover, &drawn);
+        let due = net_price + proration + extras;
+        let with_grant = step.before.credit_balance + step.grant();
+        let is_covered = self.may_cover(invoice, due, cover, &drawn)
+            || (step.grant() > 0 && Cover::of(due, with_grant, self.subscriber.minimum()) == cover);
         demand!(findings, "I11 an invoice has its discount and credit", is_covered, "{invoice:?}");
-        self.check_extras_on(invoice, &drawn, findings);
+        self.check_extras_on(step, invoice, &drawn, findings);
 
         if invoice.kind == InvoiceKind::Change {
             self.follow_paid_change(step, invoice, findings);
@@ -152,7 +155,9 @@ impl Account<'_> {
         let had_coupon = self.subscriber.timeline[drawn.start..=step.index]
             .iter()
             .any(|moment| next_coupon(&moment.summary) == coupon);
-        let has_coupon = had_coupon || terms.price() == 0;
+        let is_set_now =
+            step.asks(|it| it.coupon().is_some_and(|it| Some(COUPONS[it].id) == coupon));
+        let has_coupon = had_coupon || is_set_now || terms.price() == 0;
         let is_owed = match invoice.kind {
             InvoiceKind::SignUp => {
                 self.calls_before(step).filter_map(|it| it.request.sign_up()).any(|form| {
@@ -160,7 +165,7 @@ impl Account<'_> {
                         && (form.coupon.map(|it| COUPONS[it].id) == coupon || terms.price() == 0)
                 })
             }
-            InvoiceKind::Renewal => has_coupon && terms == Terms::upcoming(step.before),
+            InvoiceKind::Renewal => has_coupon && terms == step.terms_to_renew(),
             _ => has_coupon,
         };
         let is_granted = terms == Terms::present(step.after) || step.paid.len() > 1;
