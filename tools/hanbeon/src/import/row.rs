@@ -103,6 +103,9 @@ fn subscription_id(cell: &str) -> Result<(), String> {
 }
 
 fn live_status(cell: &str) -> Result<SubscriptionStatus, String> {
-    let wrong = |_| format!("{} is not ACTIVE, TRIALING or PAST_DUE", quote(cell));
-    status(cell).map_err(wrong)
+    use SubscriptionStatus::{Active, PastDue, Trialing};
+    match status(cell) {
+        Ok(status @ (Active | Trialing | PastDue)) => Ok(status),
+        _ => Err(format!("{} is not ACTIVE, TRIALING or PAST_DUE", quote(cell))),
+    }
 }
