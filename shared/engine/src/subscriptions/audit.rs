@@ -4,12 +4,15 @@
 use hanbeon_contract::responses::SubscriptionView;
 use hanbeon_domain::{
     ids::{ScheduleId, SubscriptionId},
+    policy::Due,
     subscription::{Subscription, Visit},
 };
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 
 use super::{advance::advance, commands::view};
 use crate::{error::Result, invocation::Invocation, records, stored::Stored};
+
+const NEXT_SWEEP: SignedDuration = SignedDuration::from_mins(1);
 
 /// A renewal that PortOne is to charge later.
 pub(crate) struct Booking {
@@ -56,7 +59,11 @@ pub(crate) async fn audit(
     schedule: Schedule,
 ) -> Result<()> {
     let (before, now) = (stored.record.clone(), invocation.now());
-    if stored.is_due(now) || before.charges.iter().any(|charge| charge.is_unfinished(now)) {
+    // A sweep that ran out of time between a renewal and its booking has put that off by seconds.
+    let is_put_off =
+        matches!(before.due(now), Some(Due::Money(_))) && stored.is_due(now + NEXT_SWEEP);
+    let is_unfinished = before.charges.iter().any(|charge| charge.is_unfinished(now));
+    if stored.is_due(now) || is_put_off || is_unfinished {
         return Ok(());
     }
     let visit = check(invocation, &mut stored, schedule).await?;

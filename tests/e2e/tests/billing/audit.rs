@@ -1,7 +1,7 @@
 //! The daily audit, which finds what no webhook announces.
 
 use futures::future::join_all;
-use portone_sim::{Charge, Effect, Fault, Operation};
+use portone_sim::{Charge, Effect, Fault, Operation, WebhookMode};
 
 use crate::shop::{Shop, days, hours};
 
@@ -47,6 +47,28 @@ async fn a_booking_is_found_behind_pages_of_another_servers_schedules_at_the_sam
     }
 
     assert_eq!((audit_at_midnight(&shop).await, audit_calls(&shop)), (1, [3, 0, 0]));
+}
+
+#[tokio::test]
+async fn a_booking_that_a_sweep_had_no_time_for_is_no_repair() {
+    let shop = Shop::open().await;
+    shop.webhooks(WebhookMode { drop: true, ..WebhookMode::default() });
+    let customer = shop.subscribe("s1", "basic").await;
+    shop.jump_to(customer.after_renewal().await);
+    shop.portone.inject(Fault::on(Operation::GetPayment, Effect::HoldReply));
+    let run_out_of_time = async {
+        shop.portone.wait_until_held(1).await;
+        shop.advance("1m");
+        shop.portone.release().await;
+    };
+    tokio::join!(shop.stack.sweep(), run_out_of_time);
+    assert_eq!((customer.periods().await.len(), customer.live_schedules().len()), (2, 0));
+
+    assert_eq!(shop.sweep().await.audited, 1);
+    shop.sweep_after("1m").await;
+
+    assert_eq!(customer.live_schedules().len(), 1);
+    assert_eq!(shop.open_incidents().await, [""; 0]);
 }
 
 #[tokio::test]
