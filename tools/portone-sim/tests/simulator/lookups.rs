@@ -66,7 +66,7 @@ fn a_list_stops_at_60000_items_and_refuses_what_it_cannot_filter() {
         (json!({"page": {"number": 600, "size": 100}}), 400),
         (json!({"page": {"number": u64::MAX, "size": 2}}), 400),
         (json!({"filter": {"status": ["PAY_PENDING"]}}), 400),
-        (json!({"filter": {"textSearch": []}}), 400),
+        (json!({"filter": {"methods": ["CARD"]}}), 400),
     ] {
         assert_eq!(shop.send(request("GET", "/payments").body(&input)).status, status, "{input}");
     }
