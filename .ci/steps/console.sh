@@ -4,7 +4,7 @@ set -euo pipefail
 source .ci/tools.sh
 
 check=tools/console/browser-test
-lint_python -B "$check"
+lint_python "$check"
 
 # Python would send loopback calls to a proxy named in the environment.
-no_proxy=127.0.0.1 python "$check/check.py" target/debug/hanbeon
+no_proxy=127.0.0.1 python -B "$check/check.py" target/debug/hanbeon
