@@ -246,6 +246,9 @@ Globals:
         INSTANT_PAYMENT_PREFIX: !Ref InstantPaymentPrefix
         SCHEDULED_PAYMENT_PREFIX: !Ref ScheduledPaymentPrefix
         LOG_LEVEL: !Ref LogLevel
+        # Otherwise glibc hands gzip's buffers back to the kernel after each row, and faulting them
+        # in again takes a third of a refund's CPU.
+        MALLOC_TOP_PAD_: "1048576"
 
 Resources:
   # State

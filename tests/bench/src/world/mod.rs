@@ -109,6 +109,8 @@ impl<'a> World<'a> {
             ("ALERT_FROM", "hanbeon@example.com"),
             ("ALERT_TO", "admin@example.com"),
             ("DAILY_CANCEL_LIMIT", "1000000000"),
+            // As in the template.
+            ("MALLOC_TOP_PAD_", "1048576"),
         ])
     }
 
