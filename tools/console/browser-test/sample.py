@@ -54,6 +54,24 @@ def the_sample_has_sellers_seats_a_coupon_and_a_failed_refund(user: User) -> Non
     expect(user.page.locator(".entries h3")).to_have_text(["sample-over-limit"])
 
 
+def the_sample_resumes_refunds_on_cancel_and_restarts(user: User) -> None:
+    assert user.stack.charges("sample-sub-10") == [29_000, 59_000]
+    resumed = user.stack.payments_of("sample-sub-10")[0]
+    refund = 29_000 * 28 // 31
+    assert user.stack.refunds(resumed["id"]) == [refund]
+    user.open("/subscriptions/sample-sub-10")
+    user.sees(user.won(refund), within=user.panel("invoices"))
+
+
+def the_sample_leaves_a_free_plan_buys_an_extra_and_turns_yearly(user: User) -> None:
+    year = 300_000 - 30_000 * 26 // 31
+    assert user.stack.charges("sample-sub-11") == [60_000, 12_000, year]
+    # The booked renewal had reserved the two seats' credit, so the change could not spend it.
+    assert user.stack.booked("sample-sub-11") == [300_000 - 30_000 * 29 // 31]
+    user.open("/subscriptions/sample-sub-11")
+    user.sees(user.won(year), within=user.panel("invoices"))
+
+
 def the_overview_shows_the_months_recurring_revenue(user: User) -> None:
     [month] = user.stack.call("/v1/reports/subscriptions")["currencies"]
     user.open()
@@ -86,6 +104,8 @@ def every_kind_of_page_fits_and_is_translated(user: User) -> None:
 CHECKS = [
     lists_filter_and_page,
     the_sample_has_sellers_seats_a_coupon_and_a_failed_refund,
+    the_sample_resumes_refunds_on_cancel_and_restarts,
+    the_sample_leaves_a_free_plan_buys_an_extra_and_turns_yearly,
     the_overview_shows_the_months_recurring_revenue,
     every_kind_of_page_fits_and_is_translated,
 ]

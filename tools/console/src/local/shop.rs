@@ -146,12 +146,12 @@ impl Shop<'_> {
     /// Gives customer `number` a card that declines `"never"` or `"always"`, and signs them up on
     /// `terms`, which are the sign-up's fields about its plan.
     pub async fn subscribe(&self, number: usize, declines: &str, mut terms: Value) -> Result<()> {
-        let card = format!("card-sample-sub-{number}");
+        let card = card(number);
         self.portone("billing-keys", json!({"billingKey": card, "declines": declines})).await?;
         terms["billingKey"] = card.into();
         terms["customer"] = people::customer(number);
         terms["actor"] = ACTOR.into();
-        let path = format!("/v1/subscriptions/sample-sub-{number}");
+        let path = format!("/v1/subscriptions/{}", subscription_id(number));
         unless_expected(
             "PAYMENT_DECLINED",
             self.client.call(Method::PUT, &path, Some(&terms)).await,
@@ -160,8 +160,25 @@ impl Shop<'_> {
 
     pub async fn change(&self, number: usize, action: &str, mut body: Value) -> Result<()> {
         body["actor"] = ACTOR.into();
-        self.post(&format!("/v1/subscriptions/sample-sub-{number}/{action}"), body).await
+        self.post(&format!("/v1/subscriptions/{}/{action}", subscription_id(number)), body).await
     }
+
+    pub async fn restart(&self, number: usize, plan: &str) -> Result<()> {
+        let ended = self.client.subscription(&subscription_id(number)).await?;
+        let body = json!({
+            "planId": plan, "billingKey": card(number), "customer": people::customer(number),
+            "expectedVersion": ended.summary.version,
+        });
+        self.change(number, "restart", body).await
+    }
+}
+
+pub fn subscription_id(number: usize) -> String {
+    format!("sample-sub-{number}")
+}
+
+fn card(number: usize) -> String {
+    format!("card-{}", subscription_id(number))
 }
 
 fn remark(note: Option<&str>) -> Remark {
